@@ -1,0 +1,106 @@
+// Package topo reads a node's GPUs and NICs from sysfs and says how far apart they are.
+package topo
+
+import "slices"
+
+// Address is a PCI address as sysfs spells it, such as 0000:3b:00.0.
+type Address string
+
+// Device is one PCI function.
+type Device struct {
+	Address Address `json:"address"`
+	NUMA    int     `json:"numa"` // -1 when the firmware does not say
+
+	class, vendor, model uint64
+	bridges              []string // from the host bridge down
+}
+
+// Vendor is the maker of a GPU.
+type Vendor string
+
+const (
+	NVIDIA Vendor = "NVIDIA"
+	AMD    Vendor = "AMD"
+)
+
+// GPU is an accelerator. GPUs are named GPU0, GPU1... in PCI order.
+type GPU struct {
+	Name   string `json:"name"`
+	Vendor Vendor `json:"vendor"`
+	Device
+}
+
+// Fabric is the kind of network behind a NIC.
+type Fabric string
+
+const (
+	EFA        Fabric = "EFA"
+	InfiniBand Fabric = "InfiniBand"
+	RoCE       Fabric = "RoCE"
+	Slingshot  Fabric = "Slingshot"
+)
+
+// Verbs reports whether NCCL's and UCX's own InfiniBand code can drive the fabric.
+func (f Fabric) Verbs() bool { return f == InfiniBand || f == RoCE }
+
+// Fault says why a NIC can carry no traffic.
+type Fault string
+
+const (
+	NoDriver Fault = "no RDMA driver"
+	LinkDown Fault = "link down"
+)
+
+// NIC is an RDMA network device. Plain Ethernet adapters are not listed.
+type NIC struct {
+	Name   string `json:"name"` // the kernel's name, or the address if no driver gave it one
+	Fabric Fabric `json:"fabric"`
+	Ports  []int  `json:"active_ports,omitempty"`
+	Fault  Fault  `json:"fault,omitempty"`
+	Device
+}
+
+// Mellanox reports whether NVIDIA's networking division made the NIC.
+func (n NIC) Mellanox() bool { return n.vendor == vendorMellanox }
+
+// DirectAsync reports whether rocSHMEM has a GPU-driven path for the NIC's maker.
+func (n NIC) DirectAsync() bool {
+	return n.vendor == vendorMellanox || n.vendor == vendorBroadcom || n.vendor == vendorPensando
+}
+
+// Machine is what sysfs shows of one node.
+type Machine struct {
+	Product string `json:"product,omitempty"` // on EC2, the instance type
+	GPUs    []GPU  `json:"gpus"`
+	NICs    []NIC  `json:"nics"`
+
+	devices []Device
+}
+
+// Vendor returns the maker of the node's GPUs, or "" if it has none. Where both makers are present NVIDIA wins,
+// since AMD also builds display cores into its CPUs.
+func (m Machine) Vendor() Vendor {
+	var vendor Vendor
+	for _, gpu := range m.GPUs {
+		if vendor = gpu.Vendor; vendor == NVIDIA {
+			break
+		}
+	}
+	return vendor
+}
+
+// Working returns the NICs that can carry traffic: all of them, or those on the given fabrics.
+func (m Machine) Working(fabrics ...Fabric) []NIC {
+	return slices.DeleteFunc(slices.Clone(m.NICs), func(n NIC) bool {
+		return n.Fault != "" || len(fabrics) > 0 && !slices.Contains(fabrics, n.Fabric)
+	})
+}
+
+// Names lists the NICs' names.
+func Names(nics []NIC) []string {
+	names := make([]string, len(nics))
+	for i, nic := range nics {
+		names[i] = nic.Name
+	}
+	return names
+}
