@@ -5,6 +5,9 @@ run:
 linters:
   default: standard
   enable: [bodyclose, copyloopvar, errorlint, gocritic, misspell, nilerr, unconvert, unparam, usestdlibvars]
+  settings:
+    staticcheck:
+      dot-import-whitelist: [github.com/plugsmith/plugsmith/internal/testkit]
   exclusions:
     presets: [std-error-handling]
 formatters:

@@ -1,0 +1,9 @@
+// Package plugsmith holds the recipes and patches that are built into the binary.
+package plugsmith
+
+import "embed"
+
+// Builtin has the folders recipes/ and patches/.
+//
+//go:embed recipes patches
+var Builtin embed.FS

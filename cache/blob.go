@@ -1,0 +1,82 @@
+package cache
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"syscall"
+)
+
+// Objects and sources are single files named by their digests. No job runs from them, so a damaged one is replaced.
+
+// OpenObject returns a packed tree, verified, or an error that wraps ErrDamaged.
+func (s *Store) OpenObject(digest Digest) (*os.File, error) { return s.openBlob(objects, digest) }
+
+// OpenSource returns a tarball, verified, or an error that wraps ErrDamaged.
+func (s *Store) OpenSource(digest Digest) (*os.File, error) { return s.openBlob(sources, digest) }
+
+// HasObject reports whether the packed tree is there and intact.
+func (s *Store) HasObject(digest Digest) bool { return s.hasBlob(objects, digest) }
+
+// HasSource reports whether the tarball is there and intact.
+func (s *Store) HasSource(digest Digest) bool { return s.hasBlob(sources, digest) }
+
+// PutObject stores a packed tree, if content has that digest.
+func (s *Store) PutObject(digest Digest, content io.Reader) error {
+	return s.putBlob(objects, digest, content)
+}
+
+// PutSource stores a tarball, if content has that digest.
+func (s *Store) PutSource(digest Digest, content io.Reader) error {
+	return s.putBlob(sources, digest, content)
+}
+
+func (s *Store) hasBlob(a area, digest Digest) bool {
+	f, err := s.openBlob(a, digest)
+	return err == nil && f.Close() == nil
+}
+
+func (s *Store) openBlob(a area, digest Digest) (*os.File, error) {
+	for _, layer := range s.layers() {
+		f, err := os.Open(layer.path(a, digest.String()))
+		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.ESTALE) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		if got, err := SumReader(f); err == nil && got == digest {
+			if _, err := f.Seek(0, io.SeekStart); err == nil {
+				return f, nil
+			}
+		}
+		_ = f.Close()
+	}
+	return nil, fmt.Errorf("%s/%s is %w", a, digest.Short(), ErrDamaged)
+}
+
+// Mismatch says that content does not have the digest that it should.
+type Mismatch struct{ Want, Got Digest }
+
+func (m *Mismatch) Error() string { return fmt.Sprintf("wrong sha256: want %s, got %s", m.Want, m.Got) }
+
+// CopyVerified copies src to dst, and returns a *Mismatch unless it has that digest.
+func CopyVerified(dst io.Writer, src io.Reader, want Digest) error {
+	sum := sha256.New()
+	if _, err := io.Copy(io.MultiWriter(dst, sum), src); err != nil {
+		return err
+	}
+	if got := Digest(sum.Sum(nil)); got != want {
+		return &Mismatch{want, got}
+	}
+	return nil
+}
+
+func (s *Store) putBlob(a area, digest Digest, content io.Reader) error {
+	if err := s.Prepare(); err != nil {
+		return err
+	}
+	return s.publish(s.path(a, digest.String()), func(w io.Writer) error { return CopyVerified(w, content, digest) })
+}

@@ -1,0 +1,45 @@
+package cache
+
+import (
+	"crypto/rand"
+	"slices"
+	"strings"
+)
+
+// Epoch changes whenever a package, or one under it, is invalidated. Results from another epoch are misses.
+// It is zero for a package that never was.
+type Epoch string
+
+// Epochs holds every invalidation that the cache has seen.
+type Epochs map[string][]string
+
+// Epochs reads the invalidations. It costs one folder listing, which NFS does not serve from a stale cache.
+func (s *Store) Epochs() Epochs {
+	all := Epochs{}
+	for _, layer := range s.layers() {
+		for _, mark := range names(layer.path(invalidated)) {
+			name, _, _ := strings.Cut(mark, "@")
+			all[name] = append(all[name], mark)
+		}
+	}
+	return all
+}
+
+// Of returns the epoch of the named package, given those of its dependencies.
+func (e Epochs) Of(name string, under []Epoch) Epoch {
+	marks := slices.Sorted(slices.Values(e[name]))
+	for _, epoch := range under {
+		if epoch != "" {
+			marks = append(marks, string(epoch))
+		}
+	}
+	if len(marks) == 0 {
+		return ""
+	}
+	return Epoch(Sum([]byte(strings.Join(marks, " "))).Short())
+}
+
+// Invalidate makes the next build of the named package, and of everything built on it, compile. No file is removed.
+func (s *Store) Invalidate(name string) error {
+	return s.writeRecord(s.path(invalidated, name+"@"+rand.Text()[:shortLength]), describeSelf())
+}

@@ -1,0 +1,179 @@
+package cache
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/plugsmith/plugsmith/internal/tree"
+)
+
+// Policy says what gc keeps, besides what is pinned or being built.
+type Policy struct {
+	MaxAge time.Duration
+	// MaxSize is in bytes; the least recently used goes first. A negative value is no limit.
+	MaxSize int64
+	DryRun  bool
+}
+
+// Collected is the outcome of gc.
+type Collected struct {
+	Removed []Removal `json:"removed"`
+	Freed   int64     `json:"freed"`
+	Kept    int64     `json:"kept"`
+}
+
+// Removal is one thing that gc removed, or would.
+type Removal struct {
+	Path string `json:"path"`
+	Size int64  `json:"size"`
+}
+
+// Collect removes what the policy does not keep. It is the only code that deletes a prefix.
+func (s *Store) Collect(policy Policy) (Collected, error) {
+	inv := s.inventory()
+	kept := inv.choose(policy)
+	result := Collected{Removed: []Removal{}, Kept: kept.size}
+	var faults []error
+	// In reverse, so that records go before what they name.
+	for _, it := range slices.Backward(append(s.abandonedStaging(), inv.all...)) {
+		if kept.items[it] {
+			continue
+		}
+		if info, err := os.Lstat(it.path); err != nil || !info.ModTime().Equal(it.lastUse) {
+			continue // used since the inventory
+		}
+		if !policy.DryRun {
+			if err := s.remove(it); err != nil {
+				faults = append(faults, err)
+				continue
+			}
+		}
+		result.Removed, result.Freed = append(result.Removed, Removal{it.path, it.size}), result.Freed+it.size
+	}
+	return result, errors.Join(faults...)
+}
+
+type selection struct {
+	items map[*item]bool
+	size  int64
+}
+
+// add selects it and all that it keeps, and returns what was new.
+func (sel *selection) add(it *item) []*item {
+	if sel.items[it] {
+		return nil
+	}
+	sel.items[it], sel.size = true, sel.size+it.size
+	added := []*item{it}
+	for _, next := range it.keeps {
+		added = append(added, sel.add(next)...)
+	}
+	return added
+}
+
+func (inv *inventory) choose(policy Policy) *selection {
+	sel := &selection{items: map[*item]bool{}}
+	for _, it := range inv.all {
+		if !it.pinned {
+			continue
+		}
+		for _, part := range sel.add(it) {
+			if part.entry != nil {
+				for _, prefix := range inv.copies[part.entry.Object.Digest] {
+					sel.add(prefix)
+				}
+			}
+		}
+	}
+	// A running build has not yet recorded what it relies on, but has written or used all of it lately.
+	building := slices.ContainsFunc(inv.all, func(it *item) bool { return it.building })
+	var candidates []*item
+	for _, it := range inv.all {
+		switch age := time.Since(it.lastUse); {
+		case building && age < 2*useInterval:
+			sel.add(it)
+		case age <= policy.MaxAge && it.area != objects && it.area != steps:
+			candidates = append(candidates, it)
+		}
+	}
+	slices.SortStableFunc(candidates, func(a, b *item) int { return b.lastUse.Compare(a.lastUse) })
+	for _, it := range candidates {
+		before := sel.size
+		added := sel.add(it)
+		if policy.MaxSize >= 0 && sel.size > policy.MaxSize && len(added) > 0 {
+			for _, part := range added {
+				delete(sel.items, part)
+			}
+			sel.size = before
+			break
+		}
+	}
+	return sel
+}
+
+// abandonedStaging lists half-written files whose writers are gone.
+func (s *Store) abandonedStaging() (all []*item) {
+	for _, name := range names(s.path(staging)) {
+		id, _, _ := strings.Cut(name, ".")
+		writer, ours := parseProcess(id)
+		info, err := os.Lstat(s.path(staging, name))
+		if ours && err == nil && (writer.knownDead() || time.Since(info.ModTime()) > 2*useInterval) {
+			all = append(all, &item{area: staging, path: s.path(staging, name), size: info.Size(), lastUse: info.ModTime()})
+		}
+	}
+	return all
+}
+
+func (s *Store) remove(it *item) error {
+	switch {
+	case it.area == entries:
+		key, _ := ParseDigest(filepath.Base(it.path))
+		var files []string
+		for _, f := range s.readKeyDir(Key(key)).files {
+			files = append(files, f.name)
+		}
+		return removeListed(it.path, append(files, ""))
+	case it.manifest != nil:
+		return removePrefix(it)
+	}
+	return os.RemoveAll(it.path)
+}
+
+// removePrefix leaves files that someone else has put there, and then the manifest too, which tells them apart.
+func removePrefix(it *item) error {
+	var files []string
+	for _, file := range slices.Backward(it.manifest.Files) {
+		files = append(files, file.Path)
+	}
+	if err := removeListed(it.path, files); err != nil || len(names(it.path)) > 1 {
+		return err
+	}
+	return removeListed(it.path, []string{manifestName, droppedName, tree.MetaDir, ""})
+}
+
+// removeListed removes files, and folders that are empty; "" is dir itself. No link is followed out of dir.
+func removeListed(dir string, files []string) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	var faults []error
+	for _, name := range files {
+		if name == "" {
+			err = os.Remove(dir)
+		} else {
+			err = root.Remove(name)
+		}
+		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTEMPTY) {
+			faults = append(faults, err)
+		}
+	}
+	return errors.Join(faults...)
+}

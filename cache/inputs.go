@@ -1,0 +1,98 @@
+package cache
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Input is one readable line of a key. The zero value is a separator.
+type Input struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// Inputs is everything that some work depends on, in order.
+type Inputs []Input
+
+// Add appends a line.
+func (in *Inputs) Add(name, value string) { *in = append(*in, Input{name, value}) }
+
+// Key hashes the lines. Each part is preceded by its length, so no text can pass for a boundary.
+func (in Inputs) Key() Key {
+	var text []byte
+	for _, line := range in {
+		for _, part := range []string{line.Name, line.Value} {
+			text = append(append(strconv.AppendInt(text, int64(len(part)), 10), ':'), part...)
+		}
+	}
+	return Key(Sum(text))
+}
+
+// ChangesSince says how in differs from old, a line each.
+func (in Inputs) ChangesSince(old Inputs) []string {
+	added, removed := without(in, old), without(old, in)
+	var changes []string
+	for _, line := range added {
+		if i := slices.IndexFunc(removed, func(gone Input) bool { return gone.Name == line.Name }); i >= 0 {
+			before, after := contrast(removed[i].Value, line.Value)
+			changes = append(changes, fmt.Sprintf("%s changed: %s -> %s", line.Name, before, after))
+			removed = slices.Delete(removed, i, i+1)
+		} else {
+			changes = append(changes, fmt.Sprintf("%s added: %s", line.Name, brief(line.Value)))
+		}
+	}
+	for _, line := range removed {
+		changes = append(changes, fmt.Sprintf("%s removed: %s", line.Name, brief(line.Value)))
+	}
+	if len(changes) == 0 {
+		for i := range min(len(in), len(old)) {
+			if in[i] != old[i] {
+				return []string{cmp.Or(in[i].Name, old[i].Name) + " changed its place"}
+			}
+		}
+	}
+	return changes
+}
+
+func without(all, drop Inputs) (rest Inputs) {
+	count := map[Input]int{}
+	for _, line := range drop {
+		count[line]++
+	}
+	for _, line := range all {
+		if count[line]--; count[line] < 0 && line != (Input{}) {
+			rest = append(rest, line)
+		}
+	}
+	return rest
+}
+
+// contrast shows two values from the first line on which they differ.
+func contrast(before, after string) (string, string) {
+	for {
+		lineBefore, restBefore, more := strings.Cut(before, "\n")
+		lineAfter, restAfter, _ := strings.Cut(after, "\n")
+		if !more || lineBefore != lineAfter {
+			return brief(before), brief(after)
+		}
+		before, after = restBefore, restAfter
+	}
+}
+
+func brief(value string) string {
+	if digest, err := ParseDigest(value); err == nil {
+		return digest.Short()
+	}
+	const most = 120
+	line, rest, _ := strings.Cut(value, "\n")
+	switch {
+	case line == "" && rest == "":
+		return "(nothing)"
+	case rest != "" || len(line) > most:
+		return fmt.Sprintf("%.*s…", most, line)
+	}
+	return line
+}

@@ -1,0 +1,156 @@
+package cache
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// Format is the version of the layout that this release reads and writes.
+const Format = 1
+
+const (
+	markerName = "plugsmith-format"
+	storeName  = "store-v1"
+)
+
+// area is one folder of the store.
+type area string
+
+const (
+	entries     area = "entries"
+	steps       area = "steps"
+	objects     area = "objects"
+	sources     area = "sources"
+	prefixes    area = "prefixes"
+	recent      area = "recent"
+	pins        area = "pins"
+	invalidated area = "invalidated"
+	staging     area = "tmp"
+)
+
+// ErrDamaged marks stored data that is gone or is not what its name says.
+var ErrDamaged = errors.New("missing or damaged in the cache")
+
+// Store is one cache folder.
+type Store struct {
+	root string
+	// lower is a cache that can be read but not written. Its records, objects and sources are used too.
+	lower *Store
+
+	prepare func() error
+	dirMode fs.FileMode
+	group   int // given to new files, or -1 when the filesystem sees to that
+
+	heartbeat, staleAfter time.Duration
+}
+
+// Open checks that root is a cache, an empty folder or not there yet. It writes nothing.
+func Open(root string) (*Store, error) {
+	root, err := filepath.Abs(root)
+	if err != nil {
+		return nil, err
+	}
+	if strings.ContainsAny(root, ":;\n") {
+		return nil, fmt.Errorf("the cache path %q holds a colon, semicolon or newline, which the dynamic loader cannot search; choose another with --cache", root)
+	}
+	s := &Store{root: root, heartbeat: 2 * time.Second, staleAfter: 20 * time.Second}
+	s.prepare = sync.OnceValue(s.create)
+	return s, s.checkFormat()
+}
+
+// Root returns the cache's absolute path.
+func (s *Store) Root() string { return s.root }
+
+// ReadThrough makes s use what it lacks and lower has.
+func (s *Store) ReadThrough(lower *Store) { s.lower = lower }
+
+// layers returns s and the caches under it.
+func (s *Store) layers() []*Store {
+	if s.lower == nil {
+		return []*Store{s}
+	}
+	return append([]*Store{s}, s.lower.layers()...)
+}
+
+func (s *Store) path(a area, name ...string) string {
+	return filepath.Join(append([]string{s.root, storeName, string(a)}, name...)...)
+}
+
+func (s *Store) markedFormat() int {
+	data, _ := os.ReadFile(filepath.Join(s.root, markerName)) // an unreadable marker is a lost one
+	format, _ := strconv.Atoi(strings.TrimSpace(string(data)))
+	return format
+}
+
+func (s *Store) checkFormat() error {
+	switch format := s.markedFormat(); {
+	case format > Format:
+		return fmt.Errorf("the cache %s has format %d, and this plugsmith reads up to %d; upgrade plugsmith, or choose another folder with --cache", s.root, format, Format)
+	case format == Format:
+		return nil
+	}
+	content, err := os.ReadDir(s.root)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
+		return fmt.Errorf("%w; choose a folder with --cache", err)
+	}
+	for _, entry := range content {
+		// The store's own name identifies a cache whose marker a purge has removed.
+		if name := entry.Name(); name != markerName && !strings.HasPrefix(name, storeName) && name != "lost+found" {
+			return fmt.Errorf("%s is not a plugsmith cache: it holds %q and no format marker; choose an empty or new folder with --cache", s.root, name)
+		}
+	}
+	return nil
+}
+
+// Prepare makes the store ready for writing. Every method that writes calls it.
+func (s *Store) Prepare() error { return s.prepare() }
+
+func (s *Store) create() error {
+	if err := os.MkdirAll(s.root, 0o777); err != nil {
+		return err
+	}
+	info, err := os.Stat(s.root)
+	if err != nil {
+		return err
+	}
+	// Whoever may write the root may write everything under it, whatever each user's umask is.
+	s.dirMode, s.group = info.Mode()&(fs.ModePerm|fs.ModeSetgid)|0o700, -1
+	if info.Mode()&0o020 != 0 && info.Mode()&fs.ModeSetgid == 0 {
+		s.group = int(info.Sys().(*syscall.Stat_t).Gid)
+	}
+	for _, a := range []area{"", staging, entries, steps, objects, sources, prefixes, recent, pins, invalidated} {
+		if err := s.ensureDir(s.path(a)); err != nil {
+			return err
+		}
+	}
+	if s.markedFormat() != Format {
+		return s.writeFile(filepath.Join(s.root, markerName), []byte(strconv.Itoa(Format)+"\n"))
+	}
+	probe := s.stagingPath()
+	if err := os.Mkdir(probe, 0o700); err != nil {
+		return err
+	}
+	return os.Remove(probe)
+}
+
+// Denied reports whether err says that this user may not write the cache, as opposed to a passing fault.
+func (s *Store) Denied(err error) bool {
+	if !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.EROFS) {
+		return false
+	}
+	path := ""
+	if failed := new(fs.PathError); errors.As(err, &failed) {
+		path = failed.Path
+	} else if failed := new(os.LinkError); errors.As(err, &failed) {
+		path = failed.New
+	}
+	return path != "" && (strings.HasPrefix(path+"/", s.root+"/") || strings.HasPrefix(s.root, path+"/"))
+}

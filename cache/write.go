@@ -1,0 +1,133 @@
+package cache
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// stagingPath returns a fresh name that says which process made it, so that gc can tell when it is abandoned.
+func (s *Store) stagingPath() string {
+	return s.path(staging, self().id()+"."+rand.Text()[:shortLength])
+}
+
+// share gives a new file or folder the cache's group and permissions.
+func (s *Store) share(path string, mode fs.FileMode) error {
+	if s.group >= 0 {
+		_ = os.Lchown(path, -1, s.group) // fails for an owner outside the group, who shares nothing
+	}
+	return os.Chmod(path, mode)
+}
+
+// fileMode is read-only: files are replaced, never changed.
+func (s *Store) fileMode(executable bool) fs.FileMode {
+	if executable {
+		return s.dirMode & 0o555
+	}
+	return s.dirMode & 0o444
+}
+
+// ensureDir creates a shared folder. Unlike a look-up, mkdir makes an NFS client forget that the folder was not there.
+func (s *Store) ensureDir(path string) error {
+	// The umask must not apply even briefly: a kill before a later chmod would lock the group out for good.
+	umask.Lock()
+	old := unix.Umask(0)
+	err := os.Mkdir(path, s.dirMode.Perm())
+	unix.Umask(old)
+	umask.Unlock()
+	switch {
+	case errors.Is(err, fs.ErrExist):
+		return nil
+	case err == nil && s.group >= 0:
+		return s.share(path, s.dirMode)
+	}
+	return err
+}
+
+var umask sync.Mutex
+
+// publish makes what write produces appear at path, whole or not at all.
+func (s *Store) publish(path string, write func(io.Writer) error) error {
+	fresh := s.stagingPath()
+	f, err := os.OpenFile(fresh, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	if err = errors.Join(write(f), f.Close()); err == nil {
+		err = s.share(fresh, s.fileMode(false))
+	}
+	if err == nil {
+		err = os.Rename(fresh, path)
+	}
+	if err != nil {
+		_ = os.Remove(fresh)
+	}
+	return err
+}
+
+func (s *Store) writeFile(path string, data []byte) error {
+	return s.publish(path, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
+// sealed is a record with a checksum, so that damage that still parses is a miss too.
+type sealed struct {
+	Sum    Digest          `json:"sum"`
+	Record json.RawMessage `json:"record"`
+}
+
+func seal(record any) ([]byte, error) {
+	data, err := json.Marshal(record)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(sealed{Sum(data), data})
+}
+
+func (s *Store) writeRecord(path string, record any) error {
+	data, err := seal(record)
+	if err == nil {
+		err = s.Prepare()
+	}
+	if err != nil {
+		return err
+	}
+	return s.writeFile(path, data)
+}
+
+// readRecord reports whether path holds an intact record.
+func readRecord(path string, into any) bool {
+	data, err := os.ReadFile(path)
+	var outer sealed
+	return err == nil && json.Unmarshal(data, &outer) == nil && Sum(outer.Record) == outer.Sum && json.Unmarshal(outer.Record, into) == nil
+}
+
+// useInterval is how often use is recorded. On a shared filesystem each record is a write to the server.
+const useInterval = time.Hour
+
+// touch records use. With no times given, write permission is enough; without it, use goes unrecorded.
+func touch(path string) {
+	if info, err := os.Stat(path); err == nil && time.Since(info.ModTime()) > useInterval {
+		_ = unix.Utimes(path, nil)
+	}
+}
+
+// names lists a folder, or nothing if it cannot be read. Opening a folder makes NFS ask the server.
+func names(dir string) []string {
+	f, err := os.Open(dir)
+	if err != nil {
+		return nil
+	}
+	defer f.Close()
+	all, _ := f.Readdirnames(0)
+	return all
+}

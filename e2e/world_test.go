@@ -1,0 +1,278 @@
+// Package e2e tests the binary as its users run it. Each test has a world of its own: a site, a cache, a home and a
+// temporary folder.
+package e2e
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/plugsmith/plugsmith/cache"
+	"github.com/plugsmith/plugsmith/internal/scratch"
+	. "github.com/plugsmith/plugsmith/internal/testkit"
+)
+
+// binary is the program under test, in suiteDir, which every user can read.
+var binary, suiteDir string
+
+func TestMain(m *testing.M) {
+	syscall.Umask(0o022)
+	var err error
+	if suiteDir, err = os.MkdirTemp("", "e2e"); err == nil {
+		err = os.Chmod(suiteDir, 0o755)
+	}
+	if err != nil {
+		panic(err)
+	}
+	binary = filepath.Join(suiteDir, "plugsmith")
+	if out, err := exec.Command("go", "build", "-o", binary, "../cmd/plugsmith").CombinedOutput(); err != nil {
+		panic(fmt.Sprintf("%v\n%s", err, out))
+	}
+	status := m.Run()
+	_ = scratch.Remove(suiteDir)
+	os.Exit(status)
+}
+
+type world struct {
+	t   *testing.T
+	dir string
+	env []string
+	// wrap is put before the binary on each command line.
+	wrap []string
+	user *syscall.Credential
+}
+
+// newWorld also marks the test as parallel.
+func newWorld(t *testing.T) *world {
+	t.Parallel()
+	return anotherWorld(t)
+}
+
+func anotherWorld(t *testing.T) *world {
+	t.Helper()
+	dir, err := os.MkdirTemp(suiteDir, "w")
+	Must(t, err)
+	t.Cleanup(func() { _ = scratch.Remove(dir) })
+	return worldIn(t, dir)
+}
+
+func worldIn(t *testing.T, dir string) *world {
+	t.Helper()
+	w := &world{t: t, dir: dir}
+	Shell(t, dir, "chmod 755 . && mkdir -p site/recipes tmp home bin sys && chmod 1777 tmp home && : >tmp/events && chmod 666 tmp/events")
+	w.env = []string{
+		"PATH=" + w.path("bin") + ":/usr/bin:/bin", "HOME=" + w.path("home"), "TMPDIR=" + w.path("tmp"),
+		"PLUGSMITH_CACHE=" + w.path("cache"), "PLUGSMITH_SITE=" + w.path("site"), "PLUGSMITH_SYSFS=" + w.path("sys"),
+		"PLUGSMITH_OFFLINE=1", "PLUGSMITH_JOBS=2",
+	}
+	return w
+}
+
+func (w *world) path(name string) string { return filepath.Join(w.dir, name) }
+
+// with returns the same world, seen with more variables.
+func (w *world) with(env ...string) *world {
+	other := *w
+	other.env = slices.Concat(w.env, env)
+	return &other
+}
+
+// under returns the same world, with commands run through a wrapper such as bwrap.
+func (w *world) under(wrap ...string) *world {
+	other := *w
+	other.wrap = wrap
+	return &other
+}
+
+// as returns the same world for another user.
+func (w *world) as(uid uint32, groups ...uint32) *world {
+	if os.Geteuid() != 0 {
+		Unavailable(w.t, "switching users needs root")
+	}
+	other := w.with(fmt.Sprintf("HOME=%s/%d", w.path("home"), uid))
+	other.user = &syscall.Credential{Uid: uid, Gid: uid, Groups: groups}
+	return other
+}
+
+// write creates a file in the world. @WORLD@ in its content is the world's path.
+func (w *world) write(name, content string) string {
+	w.t.Helper()
+	return Write(w.t, w.path(name), strings.ReplaceAll(content, "@WORLD@", w.dir))
+}
+
+// edit replaces text that must be in the file.
+func (w *world) edit(name, from, to string) {
+	w.t.Helper()
+	text := Read(w.t, w.path(name))
+	if !strings.Contains(text, from) {
+		w.t.Fatalf("%s does not contain %q", name, from)
+	}
+	w.write(name, strings.Replace(text, from, to, 1))
+}
+
+func (w *world) shell(script string) string {
+	w.t.Helper()
+	return Shell(w.t, w.dir, script)
+}
+
+// recipe writes a tarball of the files, and a site recipe that pins it and goes on with body.
+func (w *world) recipe(name string, files map[string]string, body string) {
+	w.t.Helper()
+	w.write("src/"+name+"/README", name)
+	for file, content := range files {
+		w.write("src/"+name+"/"+file, content)
+	}
+	w.shell("tar -C src -czf " + name + ".tar.gz " + name)
+	digest, err := cache.SumFile(w.path(name + ".tar.gz"))
+	Must(w.t, err)
+	w.write("site/recipes/"+name+".yaml", fmt.Sprintf("name: %s\nsource:\n  urls:\n    - file://@WORLD@/%[1]s.tar.gz\n  versions:\n    1.10: {sha256: %s}\n%s", name, digest, body))
+}
+
+// events returns and forgets the lines that builds have appended to tmp/events.
+func (w *world) events() string {
+	w.t.Helper()
+	text := Read(w.t, w.path("tmp/events"))
+	Must(w.t, os.Truncate(w.path("tmp/events"), 0))
+	return strings.Join(strings.Fields(text), " ")
+}
+
+type process struct {
+	*exec.Cmd
+	t              *testing.T
+	stdout, stderr lockedBuffer
+}
+
+type lockedBuffer struct {
+	mutex sync.Mutex
+	data  bytes.Buffer
+}
+
+func (b *lockedBuffer) Write(p []byte) (int, error) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	return b.data.Write(p)
+}
+
+func (b *lockedBuffer) String() string {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	return b.data.String()
+}
+
+func (w *world) start(args ...string) *process {
+	w.t.Helper()
+	return w.startProgram(slices.Concat(w.wrap, []string{binary}, args)...)
+}
+
+func (w *world) startProgram(line ...string) *process {
+	w.t.Helper()
+	p := &process{Cmd: exec.Command(line[0], line[1:]...), t: w.t}
+	p.Dir, p.Env, p.Stdout, p.Stderr = w.dir, w.env, &p.stdout, &p.stderr
+	p.SysProcAttr = &syscall.SysProcAttr{Credential: w.user}
+	Must(w.t, p.Start())
+	w.t.Cleanup(func() { _ = p.Process.Kill() })
+	return p
+}
+
+type result struct {
+	t              *testing.T
+	stdout, stderr string
+	status         int
+}
+
+func (p *process) wait() result {
+	_ = p.Wait() // the status says it
+	return result{p.t, p.stdout.String(), p.stderr.String(), p.ProcessState.ExitCode()}
+}
+
+func (r result) ok() result {
+	r.t.Helper()
+	if r.status != 0 {
+		r.t.Fatalf("exit status %d\n%s%s", r.status, r.stdout, r.stderr)
+	}
+	return r
+}
+
+func (r result) fails(wanted ...string) result {
+	r.t.Helper()
+	if r.status == 0 {
+		r.t.Fatalf("want a failure with %q, got success\n%s%s", wanted, r.stdout, r.stderr)
+	}
+	Contains(r.t, r.stderr, wanted...)
+	return r
+}
+
+func (w *world) run(args ...string) result {
+	w.t.Helper()
+	return w.start(args...).wait()
+}
+
+// report is the output of build --json.
+type report struct {
+	Prefix   string
+	Packages []builtPackage
+	log      string
+}
+
+type builtPackage struct {
+	Name, Version, Variant, Key, Digest, Prefix, Outcome string
+	Deferred                                             []cache.Deferral
+}
+
+func (r result) report() report {
+	r.t.Helper()
+	parsed := report{log: r.ok().stderr}
+	Must(r.t, json.Unmarshal([]byte(r.stdout), &parsed))
+	return parsed
+}
+
+func (w *world) build(args ...string) report {
+	w.t.Helper()
+	return w.run(append([]string{"build", "--json"}, args...)...).report()
+}
+
+func (r report) root() builtPackage { return r.Packages[len(r.Packages)-1] }
+
+// column joins one field of every package, dependencies first.
+func (r report) column(field func(builtPackage) string) string {
+	var all []string
+	for _, p := range r.Packages {
+		all = append(all, field(p))
+	}
+	return strings.Join(all, " ")
+}
+
+func (r report) outcomes() string { return r.column(func(p builtPackage) string { return p.Outcome }) }
+func (r report) digests() string  { return r.column(func(p builtPackage) string { return p.Digest }) }
+func (r report) keys() string     { return r.column(func(p builtPackage) string { return p.Key }) }
+
+func equal[T comparable](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Fatalf("%s: got %v, want %v", what, got, want)
+	}
+}
+
+// until waits for something that must happen. The limit only ends a test that would hang.
+func until(t *testing.T, what string, happened func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(3 * time.Minute); !happened(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}

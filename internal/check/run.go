@@ -1,0 +1,101 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/plugsmith/plugsmith/cache"
+	"github.com/plugsmith/plugsmith/internal/loader"
+	"github.com/plugsmith/plugsmith/internal/proc"
+	"github.com/plugsmith/plugsmith/internal/recipe"
+)
+
+const runLimit = 5 * time.Minute
+
+// libraryPath is what a job has: the package's own folder, then the host's. Bundled dependencies are not in it, so
+// they must be found by rpath.
+func (s Subject) libraryPath(withStubs bool) string {
+	dirs := slices.DeleteFunc(slices.Clone(s.HostDirs), func(dir string) bool { return !withStubs && loader.IsStub(dir) })
+	return strings.Join(append([]string{s.LibDir}, dirs...), ":")
+}
+
+func (s Subject) run(ctx context.Context, what, dir string, args ...string) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, runLimit, fmt.Errorf("still running after %s", runLimit))
+	defer cancel()
+	path := s.libraryPath(true)
+	if passed := proc.Getenv(s.Env, "LD_LIBRARY_PATH"); passed != "" {
+		path += ":" + passed
+	}
+	env := append(slices.Clone(s.Env), "PREFIX="+s.Prefix, "TMPDIR="+dir, "LD_LIBRARY_PATH="+path)
+	out, err := proc.Output(ctx, proc.Command{Args: args, Dir: dir, Env: env})
+	if err == nil {
+		return nil
+	}
+	const most = 15
+	lines := strings.Split(strings.TrimSpace(out), "\n")
+	return fmt.Errorf("%s failed (%w): %s", what, err, strings.Join(lines[max(0, len(lines)-most):], "\n"))
+}
+
+func (s Subject) probe(ctx context.Context, probe *recipe.Probe) error {
+	dir, err := os.MkdirTemp(s.Scratch, "probe")
+	if err != nil {
+		return err
+	}
+	source := filepath.Base(probe.Source.Raw)
+	if err := os.WriteFile(filepath.Join(dir, source), []byte(probe.Code), 0o600); err != nil {
+		return err
+	}
+	compile := slices.Concat(s.CC[:1], []string{"-I" + s.Prefix + "/include", "-L" + s.LibDir}, s.CC[1:],
+		[]string{"-o", "probe", "./" + source}, s.Vars.ExpandAll(probe.Link))
+	if err := s.run(ctx, "compiling "+source, dir, compile...); err != nil {
+		return err
+	}
+	return s.run(ctx, "the probe "+source, dir, append([]string{dir + "/probe"}, s.Vars.ExpandAll(probe.Args)...)...)
+}
+
+func (s Subject) script(ctx context.Context, script recipe.Text) error {
+	dir, err := os.MkdirTemp(s.Scratch, "script")
+	if err != nil {
+		return err
+	}
+	return s.run(ctx, "the script at "+script.At.String(), dir, "sh", "-euc", script.Raw)
+}
+
+func (s Subject) load(ctx context.Context, files []recipe.Value, deferred *[]cache.Deferral) error {
+	var failures []error
+	for _, name := range files {
+		file, shown := s.path(name)
+		closure, err := loader.NewResolver(s.libraryPath(false)).Closure(file)
+		if err != nil {
+			failures = append(failures, unreadable(shown, errors.Unwrap(err)))
+			continue
+		}
+		var drivers, others []string
+		for _, library := range closure {
+			switch {
+			case library.Path != "" && !loader.IsStub(library.Path):
+			case Matches(s.Drivers, library.Name):
+				drivers = append(drivers, library.Name)
+			default:
+				others = append(others, fmt.Sprintf("%s (for %s)", library.Name, filepath.Base(library.NeededBy)))
+			}
+		}
+		switch {
+		case len(others) > 0:
+			failures = append(failures, complaint(shown, "cannot be loaded; the loader does not find", others))
+		case len(drivers) > 0:
+			*deferred = append(*deferred, cache.Deferral{File: shown, Missing: drivers})
+		default:
+			if err := loader.Load(ctx, file, []string{"LD_LIBRARY_PATH=" + s.libraryPath(false)}); err != nil {
+				failures = append(failures, fmt.Errorf("%s: %w", shown, err))
+			}
+		}
+	}
+	return errors.Join(failures...)
+}

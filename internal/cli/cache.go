@@ -1,0 +1,167 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/plugsmith/plugsmith/cache"
+	"github.com/plugsmith/plugsmith/internal/host"
+	"github.com/plugsmith/plugsmith/internal/scratch"
+)
+
+type cacheCommand struct {
+	Ls         cacheLsCommand         `cmd:"" help:"List the entries, with variant, size and last use."`
+	Check      cacheCheckCommand      `cmd:"" help:"Rehash everything, and drop what is damaged."`
+	Gc         cacheGcCommand         `cmd:"" help:"Remove what has not been used lately."`
+	Pin        cachePinCommand        `cmd:"" help:"Keep an entry and its dependencies through gc."`
+	Invalidate cacheInvalidateCommand `cmd:"" help:"Make the next build of a recipe, and of its dependents, compile."`
+}
+
+type cacheLsCommand struct{}
+
+func (cacheLsCommand) Run(a *app) error {
+	store, err := a.engine.Store()
+	if err != nil {
+		return err
+	}
+	entries := store.List()
+	if a.JSON {
+		return printJSON(map[string]any{"entries": entries})
+	}
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "KEY\tNAME\tVERSION\tVARIANT\tSIZE\tLAST USE\tNOTES")
+	for _, e := range entries {
+		var notes []string
+		if e.Pinned {
+			notes = append(notes, "pinned")
+		}
+		if e.Unpinned {
+			notes = append(notes, "local source")
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", e.Key.Short(), e.Name, e.Version, cmp.Or(e.Variant, "-"),
+			byteSize(e.Size), e.LastUse.Format("2006-01-02 15:04"), strings.Join(notes, ", "))
+	}
+	return table.Flush()
+}
+
+type cacheCheckCommand struct{}
+
+func (cacheCheckCommand) Run(a *app) error {
+	store, err := a.engine.Store()
+	if err != nil {
+		return err
+	}
+	result, err := store.Check()
+	if a.JSON {
+		return errors.Join(err, printJSON(result))
+	}
+	for _, damage := range result.Dropped {
+		fmt.Println("dropped:", damage)
+	}
+	fmt.Printf("%d checked, %d damaged\n", result.Checked, len(result.Dropped))
+	return err
+}
+
+type cacheGcCommand struct {
+	MaxAge  age       `default:"14d" placeholder:"AGE" help:"Keep what was used within this time, such as 36h or 30d. Default: ${default}."`
+	MaxSize *byteSize `placeholder:"SIZE" help:"Then remove the least recently used until the cache fits, such as 500M or 10G."`
+	DryRun  bool      `help:"Only say what would be removed."`
+}
+
+func (c *cacheGcCommand) Run(a *app) error {
+	store, err := a.engine.Store()
+	if err != nil {
+		return err
+	}
+	policy := cache.Policy{MaxAge: time.Duration(c.MaxAge), MaxSize: -1, DryRun: c.DryRun}
+	if c.MaxSize != nil {
+		policy.MaxSize = int64(*c.MaxSize)
+	}
+	result, err := store.Collect(policy)
+	if private, noFolder := a.engine.Private(); noFolder == nil {
+		abandoned, sweepErr := scratch.SweepSlots(private, c.DryRun)
+		for _, dir := range abandoned {
+			result.Removed = append(result.Removed, cache.Removal{Path: dir})
+		}
+		if err = errors.Join(err, sweepErr); !c.DryRun {
+			host.SweepMemos(private)
+		}
+	}
+	if a.JSON {
+		return errors.Join(err, printJSON(result))
+	}
+	verb := "removed"
+	if c.DryRun {
+		verb = "would remove"
+	}
+	for _, removal := range result.Removed {
+		fmt.Println(verb, removal.Path)
+	}
+	fmt.Printf("%s %s, kept %s\n", verb, byteSize(result.Freed), byteSize(result.Kept))
+	return err
+}
+
+type cachePinCommand struct {
+	Entry  string `arg:"" optional:"" default:"aws-ofi-nccl" name:"recipe" help:"A recipe, as build would choose it here, or a key from cache ls."`
+	Remove bool   `help:"Remove the pin."`
+}
+
+func (c *cachePinCommand) Run(a *app) error {
+	store, err := a.engine.Store()
+	if err != nil {
+		return err
+	}
+	key, err := c.key(a, store)
+	if err != nil {
+		return err
+	}
+	return store.SetPinned(key, !c.Remove)
+}
+
+func (c *cachePinCommand) key(a *app, store *cache.Store) (cache.Key, error) {
+	if len(c.Entry) >= len(cache.Key{}.Short()) && strings.Trim(c.Entry, "0123456789abcdef") == "" {
+		for _, entry := range store.List() {
+			if strings.HasPrefix(entry.Key.String(), c.Entry) {
+				return entry.Key, nil
+			}
+		}
+		return cache.Key{}, fmt.Errorf("no entry has the key %s; see plugsmith cache ls", c.Entry)
+	}
+	graph, err := a.look(c.Entry)
+	if err != nil {
+		return cache.Key{}, err
+	}
+	if graph.Root().Entry == nil && !c.Remove {
+		return cache.Key{}, fmt.Errorf("this variant of %s is not in the cache; build it first, or pin a key from plugsmith cache ls", c.Entry)
+	}
+	return graph.Root().Key, nil
+}
+
+type cacheInvalidateCommand struct {
+	Recipe string `arg:""`
+}
+
+func (c *cacheInvalidateCommand) Run(a *app) error {
+	library, err := a.library()
+	if err != nil {
+		return err
+	}
+	r, err := library.Get(c.Recipe)
+	if err != nil {
+		return err
+	}
+	store, err := a.engine.Store()
+	if err != nil {
+		return err
+	}
+	if err := store.Invalidate(r.Name.Raw); err != nil {
+		return err
+	}
+	a.report.Log.Info().Msgf("the next build of %s, and of everything built on it, will compile", r.Name)
+	return nil
+}

@@ -1,0 +1,127 @@
+// Package cli is the command line that both the binary and the mage targets run.
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/plugsmith/plugsmith/internal/recipe"
+)
+
+// Home is what differs between the binary and mage.
+type Home struct {
+	// Recipes is under the site's.
+	Recipes recipe.Folder
+	// SettingsDir holds the plugsmith.yaml to read when there is no site.
+	SettingsDir string
+}
+
+type grammar struct {
+	settings
+
+	Build buildCommand `cmd:"" help:"Build what is missing, and print the prefix."`
+	Plan  planCommand  `cmd:"" help:"Show each choice, what would be rebuilt and why. Changes nothing."`
+	Env   envCommand   `cmd:"" help:"Build if needed, and print the job's environment."`
+	Run   runCommand   `cmd:"" help:"Build if needed, then run the command after -- in the job's environment."`
+	Cache cacheCommand `cmd:"" help:"Look after the cache."`
+}
+
+const description = `Builds GPU network plugins from pinned recipes, proves that they work, and caches them.
+
+A flag beats its variable (PLUGSMITH_CACHE for --cache, and so on), which beats plugsmith.yaml in the site folder.`
+
+const usageStatus = 2
+
+// Main runs one command and returns the exit status.
+func Main(args []string, home Home) int {
+	var trailing []string
+	if i := slices.Index(args, "--"); i >= 0 {
+		args, trailing = args[:i], args[i+1:]
+	}
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	var g grammar
+	parser := kong.Must(&g, kong.Name("plugsmith"), kong.Description(description), kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
+	parsed, err := parser.Parse(args)
+	if err == nil && len(trailing) > 0 && parsed.Selected().Name != "run" {
+		err = errors.New("only run takes a command after --")
+	}
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "plugsmith: %v\nSee plugsmith --help.\n", err)
+		return usageStatus
+	}
+	ctx, stop := untilSignal()
+	defer stop()
+	a, err := newApp(ctx, g.settings, home, trailing)
+	if err == nil {
+		err = parsed.Run(a)
+	}
+	return a.exit(err)
+}
+
+type interruption struct{ syscall.Signal }
+
+func (i interruption) Error() string { return "stopped: " + i.String() }
+
+// untilSignal returns a context that SIGINT, SIGTERM or SIGHUP cancels.
+func untilSignal() (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	go func() {
+		select {
+		case received := <-signals:
+			cancel(interruption{received.(syscall.Signal)})
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, func() { cancel(nil) }
+}
+
+// statusError carries an exit status other than 1.
+type statusError struct {
+	error
+	status int
+}
+
+func (a *app) exit(err error) int {
+	a.report.Close()
+	if a.Trace != "" {
+		err = errors.Join(err, a.report.WriteTrace(a.Trace))
+	}
+	if err == nil {
+		return 0
+	}
+	status := 1
+	if stopped := (interruption{}); errors.As(context.Cause(a.ctx), &stopped) {
+		err, status = stopped, 128+int(stopped.Signal)
+	} else if chosen := (statusError{}); errors.As(err, &chosen) {
+		status = chosen.status
+	} else if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		err = fmt.Errorf("%w\nfree some space (plugsmith cache gc), or pass another --cache or --work", err)
+	}
+	if a.JSON {
+		a.report.Log.Error().Msg(err.Error())
+	} else {
+		fmt.Fprintln(os.Stderr, "plugsmith:", err)
+	}
+	return status
+}
+
+func printJSON(value any) error {
+	out := json.NewEncoder(os.Stdout)
+	out.SetEscapeHTML(false)
+	return out.Encode(value)
+}

@@ -1,0 +1,126 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/rs/zerolog"
+
+	"github.com/plugsmith/plugsmith/cache"
+	"github.com/plugsmith/plugsmith/internal/plan"
+	"github.com/plugsmith/plugsmith/internal/progress"
+	"github.com/plugsmith/plugsmith/internal/source"
+)
+
+// Engine builds plans.
+type Engine struct {
+	// Cache is the folder that the user chose, if any, and OwnCache the user's own, if they have a home.
+	Cache, OwnCache string
+	// Private returns this user's folder on the node.
+	Private func() (string, error)
+	// Jobs returns the job limit.
+	Jobs func() int
+	// Plain turns off every shortcut.
+	Plain   bool
+	Fetcher *source.Fetcher
+	Report  *progress.Reporter
+}
+
+// roots returns the caches to try in turn. "" is the private temporary one.
+func (e *Engine) roots() (roots []string) {
+	for _, root := range []string{e.Cache, e.OwnCache} {
+		if root != "" && (len(roots) == 0 || roots[0] != root) {
+			roots = append(roots, root)
+		}
+	}
+	return append(roots, "")
+}
+
+func (e *Engine) open(root string) (*cache.Store, error) {
+	if root == "" {
+		private, err := e.Private()
+		if err != nil {
+			return nil, err
+		}
+		root = filepath.Join(private, "cache")
+	}
+	return cache.Open(root)
+}
+
+// Store returns the first cache, whether or not it can be written.
+func (e *Engine) Store() (*cache.Store, error) { return e.open(e.roots()[0]) }
+
+// Build makes every package of the plan usable. Where writing is denied it moves on to the next cache, and still
+// uses what the earlier ones hold.
+func (e *Engine) Build(ctx context.Context, p *plan.Plan) (*Graph, error) {
+	var lower *cache.Store
+	var denial error
+	for _, root := range e.roots() {
+		store, err := e.open(root)
+		if err != nil {
+			return nil, err
+		}
+		if store.ReadThrough(lower); lower != nil {
+			e.Report.Log.Warn().Msgf("cannot write the cache %s (%v); using %s", lower.Root(), denial, store.Root())
+		} else if root == "" {
+			e.Report.Log.Warn().Msgf("no --cache and no home folder; using %s", store.Root())
+		}
+		graph, err := e.buildIn(ctx, store, p)
+		if !store.Denied(err) {
+			return graph, err
+		}
+		lower, denial = store, err
+	}
+	return nil, denial
+}
+
+// buildIn ends with a look like a hit's, so what it returns is intact even if gc or a purge ran meanwhile.
+func (e *Engine) buildIn(ctx context.Context, store *cache.Store, p *plan.Plan) (*Graph, error) {
+	const rounds = 4
+	outcomes := map[string]Outcome{}
+	var err error
+	for round := 0; ; round++ {
+		end := e.Report.Span("", "look-up")
+		graph := Look(store, p)
+		if end(); graph.Ready() {
+			e.conclude(graph, outcomes)
+			return graph, nil
+		}
+		if round == rounds {
+			return nil, errors.Join(fmt.Errorf("files keep vanishing from the cache %s; check for a purge or a faulty filesystem", store.Root()), err)
+		}
+		if err = store.Prepare(); err == nil {
+			err = e.work(ctx, graph, p)
+		}
+		if err != nil && !errors.Is(err, cache.ErrDamaged) {
+			return nil, err
+		}
+		for _, pkg := range graph.Packages {
+			if pkg.Outcome != Cached && outcomes[pkg.Name] != Built {
+				outcomes[pkg.Name] = pkg.Outcome
+			}
+		}
+	}
+}
+
+func (e *Engine) conclude(graph *Graph, outcomes map[string]Outcome) {
+	for _, pkg := range graph.Packages {
+		if pkg.Host != nil {
+			continue
+		}
+		if outcome, worked := outcomes[pkg.Name]; worked {
+			pkg.Outcome = outcome
+		}
+		graph.Store.Used(pkg.Key, pkg.Prefix)
+		if pkg.Entry.Unpinned {
+			e.Report.Say(zerolog.WarnLevel, pkg.Name, "unpinned: built from "+pkg.Source.Local)
+		}
+		for _, deferral := range pkg.Entry.Deferred {
+			e.Report.Say(zerolog.WarnLevel, pkg.Name, fmt.Sprintf("the load check of %s is deferred, since the GPU driver's %s was missing; run plugsmith verify on a GPU node",
+				deferral.File, strings.Join(deferral.Missing, ", ")))
+		}
+	}
+}

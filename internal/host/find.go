@@ -1,0 +1,121 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/plugsmith/plugsmith/internal/recipe"
+	"github.com/plugsmith/plugsmith/internal/shell"
+)
+
+// NotFound says where a package was looked for, and what was wrong in each place.
+type NotFound struct{ Looked []string }
+
+func (e *NotFound) Error() string { return strings.Join(e.Looked, "\n") }
+
+// unfit is why one prefix does not serve. Other errors stop the search.
+type unfit struct{ error }
+
+func unfitf(format string, args ...any) error { return unfit{fmt.Errorf(format, args...)} }
+
+// Find returns the first copy of the package that passes its host checks, or a *NotFound. If prefix is set, only that
+// is tried.
+func (m *Machine) Find(ctx context.Context, r *recipe.Recipe, prefix string) (*Package, error) {
+	search := recipe.Strings(r.Host.Search)
+	if prefix != "" {
+		abs, err := filepath.Abs(prefix)
+		if err != nil {
+			return nil, err
+		}
+		search = []string{abs}
+	}
+	missing, tried := new(NotFound), map[string]bool{}
+	for _, place := range search {
+		prefixes, absent := m.candidates(place, prefix != "")
+		if len(prefixes) == 0 {
+			missing.Looked = append(missing.Looked, absent)
+		}
+		for _, candidate := range prefixes {
+			if tried[candidate] {
+				continue
+			}
+			tried[candidate] = true
+			pkg, err := m.examine(ctx, r, candidate)
+			if !errors.As(err, new(unfit)) {
+				return pkg, err
+			}
+			if !strings.HasPrefix(place, "/") {
+				candidate += " (from " + place + ")"
+			}
+			missing.Looked = append(missing.Looked, fmt.Sprintf("%s: %v", candidate, err))
+		}
+		if strings.HasPrefix(place, "$") && len(prefixes) > 0 {
+			break // the user has said which copy is meant, so another would be a silent surprise
+		}
+	}
+	return nil, missing
+}
+
+// candidates returns the prefixes that one search entry stands for, or else why there is none.
+func (m *Machine) candidates(place string, literal bool) (prefixes []string, absent string) {
+	switch {
+	case literal || strings.HasPrefix(place, "/") && !strings.ContainsAny(place, "*?["):
+		return []string{place}, ""
+	case strings.HasPrefix(place, "$"):
+		if value := m.Getenv(place[1:]); value != "" {
+			if abs, err := filepath.Abs(value); err == nil {
+				return []string{abs}, ""
+			}
+		}
+		return nil, place + ": not set"
+	case strings.HasPrefix(place, "/"):
+		prefixes, _ = filepath.Glob(place) // a malformed pattern matches nothing
+		slices.SortStableFunc(prefixes, func(a, b string) int { return recipe.CompareVersions(b, a) })
+		return prefixes, place + ": no such folder"
+	}
+	if tool := m.Tool(place); tool != "" {
+		if real, err := filepath.EvalSymlinks(tool); err == nil {
+			return []string{filepath.Dir(filepath.Dir(real))}, ""
+		}
+	}
+	return nil, place + ": not on the PATH"
+}
+
+func (m *Machine) examine(ctx context.Context, r *recipe.Recipe, prefix string) (*Package, error) {
+	if _, err := os.Stat(prefix); err != nil {
+		return nil, unfitf("no such folder")
+	}
+	if !shell.Plain(prefix) || strings.ContainsAny(prefix, ":,") {
+		return nil, unfitf("configure and make would misread this path; pass a symlink to it whose path has only letters, digits and / . _ - +")
+	}
+	p := &Package{name: r.Name.Raw, Place: recipe.Place{Prefix: prefix, LibDir: prefix + "/lib"}}
+	p.Inputs.Add(p.label("prefix"), prefix)
+	if err := m.addFiles(p, r.Host.Files); err != nil {
+		return nil, err
+	}
+	if err := p.readVersion(r.Host.Version); err != nil {
+		return nil, err
+	}
+	if err := m.addLibraries(p, r); err != nil {
+		return nil, err
+	}
+	if err := m.verdict(ctx, p, r, r.Host.Checks); err != nil {
+		return nil, err
+	}
+	for _, feature := range r.Host.Provides {
+		for _, sign := range feature.Value {
+			if err := m.verdict(ctx, p, r, []recipe.Check{sign}); err == nil {
+				p.Provides = append(p.Provides, feature.Name.Raw)
+				break
+			} else if !errors.As(err, new(unfit)) {
+				return nil, err
+			}
+		}
+	}
+	return p, nil
+}

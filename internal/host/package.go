@@ -1,0 +1,160 @@
+package host
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/plugsmith/plugsmith/cache"
+	"github.com/plugsmith/plugsmith/internal/check"
+	"github.com/plugsmith/plugsmith/internal/loader"
+	"github.com/plugsmith/plugsmith/internal/recipe"
+)
+
+// Package is an installed copy that has passed its recipe's host checks.
+type Package struct {
+	name string
+	recipe.Place
+	Version  string
+	Provides []string
+	// Inputs identifies the copy by content, its libraries' closure included.
+	Inputs cache.Inputs
+	// JobDirs holds the folder that a job must add to LD_LIBRARY_PATH, if the loader does not search it anyway.
+	JobDirs []string
+	// EnvDirs holds the folders of the caller's LD_LIBRARY_PATH in which part of the closure is.
+	EnvDirs []string
+	// Closure names the libraries that the package's own need.
+	Closure []string
+}
+
+func (p *Package) label(what string) string { return "host " + p.name + " " + what }
+
+func (m *Machine) addFiles(p *Package, patterns []recipe.Text) error {
+	for _, pattern := range patterns {
+		var files cache.Inputs
+		for _, path := range check.Glob(p.Prefix, pattern.Raw) {
+			if digest, err := m.Digest(path); err == nil {
+				files.Add(path, digest.String())
+			}
+		}
+		if len(files) == 0 {
+			return unfitf("no %s", pattern)
+		}
+		p.Inputs.Add(p.label(pattern.Raw), files.Key().String())
+	}
+	return nil
+}
+
+func (p *Package) readVersion(spec *recipe.HostVersion) error {
+	if spec == nil {
+		return nil
+	}
+	f, err := os.Open(filepath.Join(p.Prefix, spec.Header.Raw))
+	if err != nil {
+		return unfitf("no %s", spec.Header)
+	}
+	defer f.Close()
+	parts := macroValues(f, recipe.Strings(spec.Macros))
+	if i := slices.Index(parts, ""); i >= 0 {
+		return unfitf("%s does not define %s", spec.Header, spec.Macros[i])
+	}
+	p.Version = strings.Join(parts, ".")
+	if recipe.CompareVersions(p.Version, spec.Minimum.Raw) < 0 {
+		return unfitf("version %s is older than %s", p.Version, spec.Minimum)
+	}
+	return nil
+}
+
+func (m *Machine) addLibraries(p *Package, r *recipe.Recipe) error {
+	names := recipe.Strings(r.Host.Libraries)
+	if len(names) == 0 {
+		return nil
+	}
+	dirs := []string{p.Prefix + "/lib64", p.Prefix + "/lib/" + loader.Multiarch(), p.Prefix + "/lib"}
+	at := slices.IndexFunc(dirs, func(dir string) bool { _, err := os.Stat(dir + "/" + names[0]); return err == nil })
+	if at < 0 {
+		return unfitf("no %s in lib64, lib/%s or lib", names[0], loader.Multiarch())
+	}
+	if p.LibDir = dirs[at]; !slices.Contains(loader.DefaultDirs(), p.LibDir) {
+		p.JobDirs = []string{p.LibDir}
+	}
+	// As in the job, the package's own folder comes before the caller's.
+	resolver := m.resolver.After(p.JobDirs)
+	for _, name := range names {
+		closure, err := resolver.Closure(p.LibDir + "/" + name)
+		if err != nil {
+			return unfit{err}
+		}
+		for _, library := range append([]loader.Library{{Name: name, Path: p.LibDir + "/" + name}}, closure...) {
+			if err := m.addLibrary(p, library, recipe.Strings(r.Drivers)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (m *Machine) addLibrary(p *Package, library loader.Library, drivers []string) error {
+	if library.NeededBy != "" {
+		p.Closure = append(p.Closure, library.Name)
+	}
+	if dir := filepath.Dir(library.Path); library.FromEnv && dir != p.LibDir && !slices.Contains(p.EnvDirs, dir) {
+		p.EnvDirs = append(p.EnvDirs, dir)
+	}
+	switch {
+	case check.Matches(drivers, library.Name):
+		return nil // differs from node to node, and is often missing where images are built
+	case library.Path == "":
+		return unfitf("%s needs %s, which the loader does not find; install it or add its folder to LD_LIBRARY_PATH", filepath.Base(library.NeededBy), library.Name)
+	}
+	digest, err := m.Digest(library.Path)
+	if err != nil {
+		return unfit{err}
+	}
+	p.Inputs.Add(p.label(library.Name), digest.String())
+	return nil
+}
+
+// verdict runs host checks, or recalls how they went for the same content.
+func (m *Machine) verdict(ctx context.Context, p *Package, r *recipe.Recipe, checks []recipe.Check) error {
+	if len(checks) == 0 {
+		return nil
+	}
+	subject := check.Subject{
+		Place: p.Place, Vars: recipe.PackageVars(p.name, p.Version, p.Place),
+		HostDirs: p.EnvDirs, Drivers: recipe.Strings(r.Drivers),
+	}
+	// Whether a file is there is not part of the package's content, and costs no more to ask than to recall.
+	isPresence := func(c recipe.Check) bool { return c.Files != nil }
+	present := slices.DeleteFunc(slices.Clone(checks), func(c recipe.Check) bool { return !isPresence(c) })
+	if _, err := check.Run(ctx, present, subject); err != nil {
+		return unfit{err}
+	}
+	if len(present) == len(checks) {
+		return nil
+	}
+	question := slices.Clone(p.Inputs)
+	recipe.Flatten("check", checks, question.Add)
+	if slices.ContainsFunc(checks, func(c recipe.Check) bool { return c.Probe != nil || c.Run.Raw != "" }) {
+		toolchain, err := m.Toolchain(ctx, []string{recipe.C}, nil)
+		if err != nil {
+			return unfitf("cannot be checked without a working C compiler")
+		}
+		subject.CC, subject.Env = toolchain.CC(), append(toolchain.Env(), "CC="+strings.Join(toolchain.Compilers[0].Command, " "))
+		question = append(question, toolchain.Inputs...)
+	}
+	failure, err := recall(m.memo, question.Key(), func(*string) bool { return true }, func(dir string) (*string, error) {
+		subject.Scratch = dir
+		var failure string
+		if _, err := check.Run(ctx, checks, subject); err != nil {
+			failure = err.Error()
+		}
+		return &failure, context.Cause(ctx)
+	})
+	if err == nil && *failure != "" {
+		return unfitf("%s", *failure)
+	}
+	return err
+}

@@ -1,0 +1,51 @@
+package jobenv
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/plugsmith/plugsmith/internal/shell"
+)
+
+// Format is a way to write the variables.
+type Format string
+
+// The formats.
+const (
+	Sh     Format = "sh"
+	Dotenv Format = "dotenv"
+	JSON   Format = "json"
+)
+
+// Render writes the variables. Formats that cannot extend a search path when they are read take its rest from env.
+func (f Format) Render(variables []Variable, env []string) string {
+	var out strings.Builder
+	if f == JSON {
+		object := map[string]string{}
+		for _, v := range variables {
+			object[v.Name] = v.Resolved(env)
+		}
+		data, _ := json.MarshalIndent(object, "", "  ") // strings cannot fail
+		return string(data) + "\n"
+	}
+	for _, v := range variables {
+		switch {
+		case f == Dotenv:
+			fmt.Fprintf(&out, "%s=%s\n", v.Name, dotenvQuote(v.Resolved(env)))
+		case v.Prepend:
+			fmt.Fprintf(&out, "export %[1]s=%[2]s\"${%[1]s:+:$%[1]s}\"\n", v.Name, shell.Quote(v.Value))
+		default:
+			fmt.Fprintf(&out, "export %s=%s\n", v.Name, shell.Quote(v.Value))
+		}
+	}
+	return out.String()
+}
+
+// dotenvQuote leaves ordinary values bare, as docker run --env-file needs, and quotes the rest as Compose and sh read.
+func dotenvQuote(value string) string {
+	if !strings.Contains(value, "'") {
+		return shell.Quote(value)
+	}
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "`", "\\`").Replace(value) + `"`
+}

@@ -1,0 +1,137 @@
+// Package loader answers what the dynamic loader would do with a shared library, by reading it and by loading it.
+package loader
+
+import (
+	"debug/elf"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Library is one shared library that another needs.
+type Library struct {
+	Name     string
+	NeededBy string
+	// Path is empty when the loader would not find it.
+	Path string
+	// FromEnv is whether LD_LIBRARY_PATH led to it.
+	FromEnv bool
+}
+
+// Resolver finds libraries in the order of ld.so(8): RPATH, LD_LIBRARY_PATH, RUNPATH, the cache, the default folders.
+// It leaves out glibc-hwcaps subfolders, which hold builds of the same library for newer processors.
+type Resolver struct {
+	envDirs []string
+	system  *systemCache
+	objects map[string]*object
+}
+
+// NewResolver returns a resolver for one value of LD_LIBRARY_PATH.
+func NewResolver(libraryPath string) *Resolver {
+	r := &Resolver{system: &systemCache{}, objects: map[string]*object{}}
+	for _, dir := range filepath.SplitList(strings.ReplaceAll(libraryPath, ";", ":")) {
+		if abs, err := filepath.Abs(dir); err == nil {
+			r.envDirs = append(r.envDirs, abs)
+		}
+	}
+	return r
+}
+
+type object struct {
+	path           string
+	machine        elf.Machine
+	class          elf.Class
+	needed         []string
+	rpath, runpath []string
+}
+
+func (r *Resolver) open(path string) (*object, error) {
+	if o := r.objects[path]; o != nil {
+		return o, nil
+	}
+	f, err := elf.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	o := &object{path: path, machine: f.Machine, class: f.Class}
+	if o.needed, err = f.ImportedLibraries(); err != nil {
+		return nil, err
+	}
+	origin := strings.NewReplacer("${ORIGIN}", filepath.Dir(path), "$ORIGIN", filepath.Dir(path))
+	dirs := func(tag elf.DynTag) []string {
+		lists, _ := f.DynString(tag) // the section has just been read
+		return filepath.SplitList(origin.Replace(strings.Join(lists, ":")))
+	}
+	if o.runpath = dirs(elf.DT_RUNPATH); len(o.runpath) == 0 {
+		o.rpath = dirs(elf.DT_RPATH)
+	}
+	r.objects[path] = o
+	return o, nil
+}
+
+// Closure returns everything that loading path brings in, in the loader's breadth-first order.
+func (r *Resolver) Closure(path string) ([]Library, error) {
+	top, err := r.open(path)
+	if err != nil {
+		return nil, fmt.Errorf("reading %s as a shared library: %w", path, err)
+	}
+	type pending struct {
+		*object
+		inherited []string
+	}
+	var closure []Library
+	seen := map[string]bool{}
+	for queue := []pending{{top, nil}}; len(queue) > 0; queue = queue[1:] {
+		by := queue[0]
+		rpath := slices.Concat(by.rpath, by.inherited)
+		for _, name := range by.needed {
+			if seen[name] {
+				continue
+			}
+			seen[name] = true
+			library := Library{Name: name, NeededBy: by.path}
+			if found, fromEnv := r.find(name, by.object, rpath); found != nil {
+				library.Path, library.FromEnv = found.path, fromEnv
+				queue = append(queue, pending{found, rpath})
+			}
+			closure = append(closure, library)
+		}
+	}
+	return closure, nil
+}
+
+func (r *Resolver) find(name string, by *object, rpath []string) (found *object, fromEnv bool) {
+	fits := func(path string) bool {
+		o, err := r.open(path)
+		if err == nil && o.machine == by.machine && o.class == by.class {
+			found = o
+		}
+		return found != nil
+	}
+	within := func(dirs []string) bool {
+		return slices.ContainsFunc(dirs, func(dir string) bool { return fits(filepath.Join(dir, name)) })
+	}
+	switch {
+	case strings.Contains(name, "/"):
+		fits(name)
+	case len(by.runpath) == 0 && within(rpath):
+	case within(r.envDirs):
+		fromEnv = true
+	default:
+		_ = within(by.runpath) || slices.ContainsFunc(r.system.lookup(name), fits) || within(DefaultDirs())
+	}
+	return found, fromEnv
+}
+
+// IsStub reports whether path is in a folder of link-time stand-ins for driver libraries, as CUDA ships them.
+func IsStub(path string) bool {
+	return slices.Contains(strings.Split(path, string(os.PathSeparator)), "stubs")
+}
+
+// After returns a resolver whose LD_LIBRARY_PATH starts with dirs. The two share what they have read.
+func (r *Resolver) After(dirs []string) *Resolver {
+	return &Resolver{slices.Concat(dirs, r.envDirs), r.system, r.objects}
+}

@@ -1,0 +1,139 @@
+// Package plan turns recipes, choices and the host into one value that gives both the keys and the commands.
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/plugsmith/plugsmith/cache"
+	"github.com/plugsmith/plugsmith/internal/host"
+	"github.com/plugsmith/plugsmith/internal/recipe"
+	"github.com/plugsmith/plugsmith/internal/source"
+)
+
+// Plan is a package and everything under it.
+type Plan struct {
+	// Nodes has dependencies first, and the package that was asked for last.
+	Nodes []*Node
+}
+
+// Root returns the package that was asked for.
+func (p *Plan) Root() *Node { return p.Nodes[len(p.Nodes)-1] }
+
+// Node is one package: either found on the host, or to be built.
+type Node struct {
+	Name, Version string
+	// Why says why the host's copy is or is not used.
+	Why string
+	// Host is set when the host's copy is used, and then of the rest only Recipe and Key are.
+	Host *host.Package
+
+	Recipe *recipe.Recipe
+	// Spec is the recipe with its version and the chosen options laid over it.
+	Spec      recipe.Overlay
+	Choices   []Choice
+	Needs     []*Node
+	Source    source.Spec
+	Patches   []source.Patch
+	Toolchain *host.Toolchain
+	Steps     []Step
+
+	// The inputs of each stage, apart from the digests of what it works on.
+	Compile, Finish, Check cache.Inputs
+	// Inputs is all of those, with the dependencies' keys. Key is its hash, and names the entry and the lease.
+	Inputs cache.Inputs
+	Key    cache.Key
+
+	// absent is set when the package can be neither found nor built.
+	absent bool
+	// problems is what preflight reports.
+	problems []string
+}
+
+// Choice is the option taken for one variant.
+type Choice struct {
+	Variant string `json:"variant"`
+	Option  string `json:"option"`
+	Why     string `json:"why"`
+}
+
+// Mode says whether the package is the host's or bundled.
+func (n *Node) Mode() recipe.Mode {
+	if n.Host != nil {
+		return recipe.System
+	}
+	return recipe.Bundled
+}
+
+// Variant lists the choices, and the mode of each dependency that could have had the other.
+func (n *Node) Variant() string {
+	var parts []string
+	for _, choice := range n.Choices {
+		parts = append(parts, choice.Variant+"="+choice.Option)
+	}
+	for _, need := range n.Needs {
+		if need.Recipe.Host != nil && need.Recipe.Buildable() {
+			parts = append(parts, need.Name+"="+string(need.Mode()))
+		}
+	}
+	return strings.Join(parts, " ")
+}
+
+// Under returns every package under n, dependencies first.
+func (n *Node) Under() []*Node {
+	var order []*Node
+	seen := map[*Node]bool{}
+	var visit func(*Node)
+	visit = func(at *Node) {
+		for _, need := range at.Needs {
+			if !seen[need] {
+				seen[need] = true
+				visit(need)
+				order = append(order, need)
+			}
+		}
+	}
+	visit(n)
+	return order
+}
+
+// FromHosts gathers, without repeats, one list from every host package under n.
+func (n *Node) FromHosts(list func(*host.Package) []string) (all []string) {
+	for _, under := range n.Under() {
+		if under.Host == nil {
+			continue
+		}
+		for _, item := range list(under.Host) {
+			if !slices.Contains(all, item) {
+				all = append(all, item)
+			}
+		}
+	}
+	return all
+}
+
+// HostDirs returns the folders, other than the loader's own, that hold the host libraries under n.
+func (n *Node) HostDirs() []string {
+	return n.FromHosts(func(p *host.Package) []string { return slices.Concat(p.JobDirs, p.EnvDirs) })
+}
+
+// Drivers returns the patterns for driver libraries in the recipes of n and of everything under it.
+func (n *Node) Drivers() (patterns []string) {
+	for _, node := range append(n.Under(), n) {
+		patterns = append(patterns, recipe.Strings(node.Spec.Drivers)...)
+	}
+	return patterns
+}
+
+// Vars returns what ${name} stands for when the package is at prefix, and each built dependency where builtAt says.
+func (n *Node) Vars(prefix string, builtAt func(name string) string) recipe.Vars {
+	vars := recipe.PackageVars(n.Name, n.Version, recipe.BuiltAt(prefix))
+	for _, need := range n.Needs {
+		if need.Host != nil {
+			vars.AddNeed(need.Name, need.Host.Place)
+		} else {
+			vars.AddNeed(need.Name, recipe.BuiltAt(builtAt(need.Name)))
+		}
+	}
+	return vars
+}

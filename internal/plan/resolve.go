@@ -1,0 +1,178 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/plugsmith/plugsmith/cache"
+	"github.com/plugsmith/plugsmith/internal/host"
+	"github.com/plugsmith/plugsmith/internal/recipe"
+	"github.com/plugsmith/plugsmith/internal/source"
+)
+
+type resolver struct {
+	Request
+	library *recipe.Library
+	machine *host.Machine
+	nodes   map[string]*Node
+	// insisted holds the needs that name a mode. A graph has one copy of each package, so they bind all its users.
+	insisted map[string]*recipe.Need
+	path     []string
+}
+
+// errInsisted restarts the resolution, when a package has been resolved before a recipe insists on its other mode.
+var errInsisted = errors.New("a mode was insisted on late")
+
+// Make resolves the request. It downloads and builds nothing, and its error lists all that this machine lacks.
+func Make(ctx context.Context, library *recipe.Library, machine *host.Machine, request Request) (*Plan, error) {
+	if err := request.validate(library); err != nil {
+		return nil, err
+	}
+	r := &resolver{Request: request, library: library, machine: machine, insisted: map[string]*recipe.Need{}}
+	for {
+		r.nodes, r.path = map[string]*Node{}, nil
+		root, err := r.resolve(ctx, recipe.Need{Name: request.Recipe, Mode: recipe.Auto})
+		if errors.Is(err, errInsisted) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		p := &Plan{Nodes: append(root.Under(), root)}
+		return p, p.preflight()
+	}
+}
+
+func (r *resolver) resolve(ctx context.Context, need recipe.Need) (*Node, error) {
+	if i := slices.Index(r.path, need.Name); i >= 0 {
+		return nil, need.At.Errorf("dependency cycle: %s -> %s; remove one of these needs", strings.Join(r.path[i:], " -> "), need.Name)
+	}
+	node := r.nodes[need.Name]
+	if earlier := r.insisted[need.Name]; need.Mode != recipe.Auto && earlier == nil {
+		if r.insisted[need.Name] = &need; node != nil && node.Mode() != need.Mode {
+			return nil, errInsisted
+		}
+	} else if need.Mode != recipe.Auto && earlier.Mode != need.Mode {
+		return nil, need.At.Errorf("%s conflicts with %s at %s; a build has one copy of each package", need.Raw, earlier.Raw, earlier.At)
+	}
+	if node != nil {
+		return node, nil
+	}
+	rec, err := r.library.Get(need.Name)
+	if err != nil {
+		return nil, err
+	}
+	wish, err := r.wishFor(rec, r.insisted[need.Name])
+	if err != nil {
+		return nil, err
+	}
+	node = &Node{Name: need.Name, Recipe: rec, Why: wish.why}
+	r.nodes[need.Name] = node
+	if rec.Host != nil && wish.mode != recipe.Bundled {
+		if err := r.onHost(ctx, node, wish); err != nil || node.Host != nil || node.absent {
+			return node, err
+		}
+	}
+	r.path = append(r.path, need.Name)
+	defer func() { r.path = r.path[:len(r.path)-1] }()
+	return node, r.fromSource(ctx, node, wish.version)
+}
+
+func (r *resolver) onHost(ctx context.Context, node *Node, wish wish) error {
+	rec := node.Recipe
+	found, err := r.machine.Find(ctx, rec, wish.prefix)
+	var missing *host.NotFound
+	switch {
+	case err == nil:
+		node.Host, node.Version, node.Key = found, found.Version, found.Inputs.Key()
+		node.Spec.Drivers, node.Why = rec.Drivers, cmp.Or(wish.why, "the host's copy passes its checks")
+	case !errors.As(err, &missing):
+		return err
+	case wish.mode == recipe.Auto && rec.Buildable():
+		node.Why = "no usable copy on the host: " + strings.Join(missing.Looked, "; ")
+	default:
+		remedy := fmt.Sprintf("%s, or pass --with %s=PREFIX", cmp.Or(rec.Host.Install.Raw, "install it"), node.Name)
+		if rec.Buildable() {
+			remedy += fmt.Sprintf(" or --with %s=bundled", node.Name)
+		}
+		node.absent = true
+		node.lacks("%s was not found; looked in:\n%s\n%s", node.Name, indent(missing.Error()), remedy)
+	}
+	return nil
+}
+
+func (r *resolver) fromSource(ctx context.Context, node *Node, versionName string) (err error) {
+	rec := node.Recipe
+	node.Version = cmp.Or(versionName, rec.Source.Versions[0].Name.Raw)
+	version := rec.Source.Versions.Get(node.Version)
+	node.Spec = rec.With(version.Overlay)
+	if node.Needs, err = r.resolveAll(ctx, nil, node.Spec.Needs); err != nil {
+		return err
+	}
+	for _, variant := range rec.Variants {
+		if err := r.choose(ctx, node, variant); err != nil {
+			return err
+		}
+	}
+	if len(node.Choices) == len(rec.Variants) { // else preflight has more to say than an unknown ${name}
+		node.Spec.Checks = slices.DeleteFunc(slices.Clone(node.Spec.Checks), func(c recipe.Check) bool { return node.unmet(c.When, node.Needs) != "" })
+		if err := node.Spec.Complete(rec.Name); err != nil {
+			return err
+		}
+	}
+	if err := r.addSource(node, version); err != nil {
+		return err
+	}
+	node.Steps = stepsFor(node.Spec.Build)
+	tools, err := r.addTools(ctx, node)
+	node.addKeys(tools)
+	return err
+}
+
+// resolveAll returns have with the nodes of needs added.
+func (r *resolver) resolveAll(ctx context.Context, have []*Node, needs []recipe.Need) ([]*Node, error) {
+	all := slices.Clone(have)
+	for _, need := range needs {
+		node, err := r.resolve(ctx, need)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.Contains(all, node) {
+			all = append(all, node)
+		}
+	}
+	return all, nil
+}
+
+func (r *resolver) addSource(node *Node, version *recipe.Version) (err error) {
+	for _, name := range node.Spec.Patches {
+		text, err := r.library.Patch(node.Name, name)
+		if err != nil {
+			return err
+		}
+		node.Patches = append(node.Patches, source.NewPatch(name.Raw, text))
+	}
+	if local, ok := r.Sources[node.Name]; ok {
+		node.Source, err = source.Local(node.Name, node.Version, local.Value)
+		node.Spec.Build = forLocalSource(node.Spec.Build, node.Source)
+		return err
+	}
+	node.Source, err = PinnedSource(node.Name, node.Version, node.Spec, version)
+	return err
+}
+
+// PinnedSource returns where one version's tarball is. The version's own URLs replace the recipe's.
+func PinnedSource(name, versionName string, spec recipe.Overlay, version *recipe.Version) (source.Spec, error) {
+	urls := version.URLs
+	if len(urls) == 0 {
+		urls = spec.Source.URLs
+	}
+	digest, err := cache.ParseDigest(version.SHA256.Raw)
+	return source.Spec{
+		Name: name, Version: versionName, Digest: digest, Debian: version.Debian.Raw,
+		URLs: recipe.SourceVars(name, versionName).ExpandAll(urls),
+	}, err
+}

@@ -1,0 +1,92 @@
+package plan
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/plugsmith/plugsmith/internal/recipe"
+	"github.com/plugsmith/plugsmith/internal/source"
+)
+
+// Step is one command of a build. Its arguments can use a recipe's ${names}, and DestDir.
+type Step struct {
+	Name string
+	Args []recipe.Value
+	// Early steps compile nothing that is installed, so a recipe can let them start before its dependencies are done.
+	Early bool
+	// Parallel steps share the job server.
+	Parallel bool
+	// Configures is set where Args starts with a script that autoconf generated.
+	Configures bool
+}
+
+// DestDir is the name of the staging folder in a step's arguments. No recipe can use it, or be called that.
+const DestDir = "(destdir)"
+
+func command(words ...string) []recipe.Value {
+	args := make([]recipe.Value, len(words))
+	for i, word := range words {
+		args[i] = recipe.Literal(word)
+	}
+	return args
+}
+
+func shellText(text string) []recipe.Value { return command("sh", "-euc", text) }
+
+const autogen = "if [ -f autogen.sh ]; then NOCONFIGURE=1 ./autogen.sh; else autoreconf -fi; fi"
+
+func stepsFor(b recipe.Build) (steps []Step) {
+	if b.Prepare.Raw != "" {
+		steps = append(steps, Step{Name: "prepare", Args: shellText(b.Prepare.Raw), Early: true})
+	}
+	if b.Autogen.On() {
+		steps = append(steps, Step{Name: "autogen", Args: shellText(autogen), Early: true})
+	}
+	switch b.System.Raw {
+	case recipe.Script:
+		return append(steps, Step{Name: "script", Args: shellText(b.Run.Raw), Parallel: true})
+	case recipe.Make:
+		return append(steps, makeSteps(b, recipe.Template("PREFIX=${prefix}"), recipe.Template("prefix=${prefix}"))...)
+	}
+	configure := slices.Concat(command("./configure"), []recipe.Value{recipe.Template("--prefix=${prefix}")}, b.Configure)
+	if len(b.Only.Generate) == 0 {
+		steps = append(steps, Step{Name: "configure", Args: configure, Early: true, Configures: true})
+	} else {
+		steps = append(steps,
+			Step{Name: "configure", Args: append(configure, command("--no-create")...), Early: true, Configures: true},
+			Step{Name: "generate", Args: command(append([]string{"./config.status"}, recipe.Strings(b.Only.Generate)...)...), Early: true, Configures: true})
+	}
+	return append(steps, makeSteps(b)...)
+}
+
+// makeSteps installs serially, since install rules are rarely tested any other way.
+func makeSteps(b recipe.Build, variables ...recipe.Value) (steps []Step) {
+	variables = append(variables, b.Make...)
+	staged := append(slices.Clone(variables), recipe.Template("DESTDIR=${"+DestDir+"}"))
+	makes := [][]recipe.Value{command("make")}
+	if len(b.Only.Dirs)+len(b.Only.Targets) > 0 {
+		makes = nil
+	}
+	for _, dir := range b.Only.Dirs {
+		makes = append(makes, command("make", "-C", dir.Raw))
+	}
+	for _, start := range makes {
+		steps = append(steps, Step{Name: "make", Args: slices.Concat(start, variables), Parallel: true})
+	}
+	for _, start := range makes {
+		steps = append(steps, Step{Name: "install", Args: slices.Concat(start, command("install"), staged)})
+	}
+	if len(b.Only.Targets) > 0 {
+		steps = append(steps, Step{Name: "install", Args: slices.Concat(command("make"), command(recipe.Strings(b.Only.Targets)...), staged)})
+	}
+	return steps
+}
+
+// forLocalSource turns autogen on for a checkout, which unlike a release has no configure script.
+func forLocalSource(b recipe.Build, local source.Spec) recipe.Build {
+	if _, err := os.Stat(filepath.Join(local.Local, b.Dir.Raw, "configure")); err != nil && b.System.Raw == recipe.Autotools && local.IsTree() {
+		b.Autogen.Raw = "true"
+	}
+	return b
+}

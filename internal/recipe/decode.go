@@ -1,0 +1,172 @@
+package recipe
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/plugsmith/plugsmith/internal/suggest"
+)
+
+// Limits on one YAML file, far above any real recipe.
+const (
+	MaxYAMLBytes = 1 << 20
+	maxYAMLNodes = 100_000 // after aliases are expanded
+	maxYAMLDepth = 32
+)
+
+// Decode reads YAML into a struct made of this package's scalars, slices, Maps and structs with yaml tags.
+// Unlike yaml.Unmarshal it keeps each scalar's text and place, and names the nearest valid field.
+func Decode(file string, r io.Reader, into any) error {
+	data, err := io.ReadAll(io.LimitReader(r, MaxYAMLBytes+1))
+	if err != nil {
+		return fmt.Errorf("%s: %w", file, err)
+	}
+	if len(data) > MaxYAMLBytes {
+		return fmt.Errorf("%s is over the limit of %d KiB for a YAML file", file, MaxYAMLBytes>>10)
+	}
+	parser, d := yaml.NewDecoder(bytes.NewReader(data)), decoder{file: file}
+	for seen := false; ; {
+		var document yaml.Node
+		if err := parser.Decode(&document); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return syntaxError(file, err)
+		}
+		root := document.Content[0]
+		if isEmpty(root) {
+			continue
+		}
+		if seen {
+			return d.at(root).Errorf("a second YAML document starts here; give it a file of its own")
+		}
+		seen = true
+		if err := d.decode(root, reflect.ValueOf(into).Elem(), 0); err != nil {
+			return err
+		}
+	}
+}
+
+func syntaxError(file string, err error) error {
+	text := strings.TrimPrefix(err.Error(), "yaml: ")
+	if number, cause, ok := strings.Cut(strings.TrimPrefix(text, "line "), ": "); ok {
+		if line, notNumber := strconv.Atoi(number); notNumber == nil {
+			return Pos{file, line}.Errorf("not valid YAML: %s; indent with spaces, and quote text that holds \": \" or, inside [ ] or { }, a ${name}", cause)
+		}
+	}
+	return fmt.Errorf("%s: not valid YAML: %s", file, text)
+}
+
+type decoder struct {
+	file  string
+	nodes int
+}
+
+func (d *decoder) at(n *yaml.Node) Pos { return Pos{d.file, n.Line} }
+
+func isEmpty(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.Tag == "!!null" }
+
+func isScalar(t reflect.Type) bool { return reflect.PointerTo(t).Implements(reflect.TypeFor[scalar]()) }
+
+func isMap(t reflect.Type) bool { return t.Implements(reflect.TypeFor[mapping]()) }
+
+func (d *decoder) decode(n *yaml.Node, v reflect.Value, depth int) error {
+	if d.nodes++; d.nodes > maxYAMLNodes || depth > maxYAMLDepth {
+		return d.at(n).Errorf("over the limit of %d values or %d levels; check the aliases", maxYAMLNodes, maxYAMLDepth)
+	}
+	switch {
+	case n.Kind == yaml.AliasNode:
+		return d.decode(n.Alias, v, depth+1)
+	case isEmpty(n):
+		return nil
+	case isScalar(v.Type()):
+		if n.Kind != yaml.ScalarNode {
+			return d.at(n).Errorf("want one value here, not a list or a mapping; quote text that holds \": \"")
+		}
+		return v.Addr().Interface().(scalar).parse(Text{n.Value, d.at(n)})
+	case v.Kind() == reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+		return d.decode(n, v.Elem(), depth)
+	case v.Kind() == reflect.Slice && !isMap(v.Type()):
+		return d.list(n, v, depth+1)
+	}
+	return d.mapping(n, v, depth+1)
+}
+
+func (d *decoder) list(n *yaml.Node, v reflect.Value, depth int) error {
+	items := n.Content
+	if n.Kind != yaml.SequenceNode {
+		items = []*yaml.Node{n} // one item needs no brackets
+	}
+	v.Set(reflect.MakeSlice(v.Type(), len(items), len(items)))
+	for i, item := range items {
+		if isEmpty(item) {
+			return d.at(item).Errorf("empty list item; fill it in or remove it")
+		}
+		if err := d.decode(item, v.Index(i), depth); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *decoder) mapping(n *yaml.Node, v reflect.Value, depth int) error {
+	if n.Kind != yaml.MappingNode {
+		return d.at(n).Errorf("want \"name: value\" lines here")
+	}
+	firstSeen := map[string]int{}
+	for i := 0; i < len(n.Content); i += 2 {
+		name := Text{n.Content[i].Value, d.at(n.Content[i])}
+		if line, twice := firstSeen[name.Raw]; twice {
+			return name.At.Errorf("%q is already set on line %d; keep one", name.Raw, line)
+		}
+		firstSeen[name.Raw] = name.At.Line
+		target, err := slot(v, name)
+		if err != nil {
+			return err
+		}
+		if err := d.decode(n.Content[i+1], target, depth); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// slot returns the part of a struct or Map that name fills.
+func slot(v reflect.Value, name Text) (reflect.Value, error) {
+	if isMap(v.Type()) {
+		v.Set(reflect.Append(v, reflect.Zero(v.Type().Elem())))
+		entry := v.Index(v.Len() - 1)
+		entry.Field(0).Set(reflect.ValueOf(name))
+		return entry.Field(1), nil
+	}
+	var valid []string
+	if field := findField(v, name.Raw, &valid); field.IsValid() {
+		return field, nil
+	}
+	return v, name.At.Errorf("unknown field %q; %s", name.Raw, suggest.Nearest(name.Raw, valid))
+}
+
+func findField(v reflect.Value, name string, passed *[]string) reflect.Value {
+	for i := range v.NumField() {
+		field := v.Type().Field(i)
+		switch tag := field.Tag.Get("yaml"); {
+		case field.Anonymous:
+			if found := findField(v.Field(i), name, passed); found.IsValid() {
+				return found
+			}
+		case tag == "":
+		case tag == name:
+			return v.Field(i)
+		default:
+			*passed = append(*passed, tag)
+		}
+	}
+	return reflect.Value{}
+}

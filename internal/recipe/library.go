@@ -1,0 +1,144 @@
+package recipe
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/plugsmith/plugsmith/internal/suggest"
+)
+
+// Folder holds recipes/ and patches/.
+type Folder struct {
+	FS fs.FS
+	// Shown is put before a file's name in messages.
+	Shown string
+}
+
+// Library finds recipes by name. It parses only those that are asked for, since every hit pays for the parsing.
+type Library struct {
+	folders []Folder
+	files   map[string]file
+	loaded  map[string]*Recipe
+}
+
+type file struct {
+	Folder
+	path string
+}
+
+func (f file) shown() string { return filepath.Join(f.Shown, f.path) }
+
+// Open lists the recipes in the folders. A file in an earlier folder replaces one in a later folder.
+func Open(folders ...Folder) (*Library, error) {
+	lib := &Library{folders: folders, files: map[string]file{}, loaded: map[string]*Recipe{}}
+	for _, folder := range slices.Backward(folders) {
+		entries, err := fs.ReadDir(folder.FS, "recipes")
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("reading the recipes in %s: %w", folder.Shown, err)
+		}
+		here := map[string]file{}
+		for _, entry := range entries {
+			ext := path.Ext(entry.Name())
+			if ext != ".yaml" && ext != ".yml" || strings.HasPrefix(entry.Name(), ".") {
+				continue
+			}
+			name, found := strings.TrimSuffix(entry.Name(), ext), file{folder, "recipes/" + entry.Name()}
+			if other, twice := here[name]; twice {
+				return nil, fmt.Errorf("%s and %s both define %s; remove one", other.shown(), found.shown(), name)
+			}
+			here[name] = found
+		}
+		maps.Copy(lib.files, here)
+	}
+	return lib, nil
+}
+
+// Names returns every recipe's name, sorted.
+func (l *Library) Names() []string { return slices.Sorted(maps.Keys(l.files)) }
+
+// Has reports whether there is a recipe of that name.
+func (l *Library) Has(name string) bool {
+	_, ok := l.files[name]
+	return ok
+}
+
+// Get returns the validated recipe. Callers must not change it.
+func (l *Library) Get(name string) (*Recipe, error) {
+	if r := l.loaded[name]; r != nil {
+		return r, nil
+	}
+	if !l.Has(name) {
+		return nil, fmt.Errorf("no recipe %q; %s", name, suggest.Nearest(name, l.Names()))
+	}
+	r, err := l.load(name, l.files[name])
+	if err != nil {
+		return nil, err
+	}
+	l.loaded[name] = r
+	return r, nil
+}
+
+func (l *Library) load(name string, from file) (*Recipe, error) {
+	f, err := from.FS.Open(from.path)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", from.shown(), err)
+	}
+	defer f.Close()
+	r := &Recipe{Name: Text{name, Pos{from.shown(), 1}}}
+	if err := Decode(from.shown(), f, r); err != nil {
+		return nil, err
+	}
+	if r.Name.Raw != name {
+		return nil, r.Name.At.Errorf("name is %q but the file is called %s; make them agree", r.Name.Raw, path.Base(from.path))
+	}
+	if err := r.validate(); err != nil {
+		return nil, err
+	}
+	for _, overlay := range r.Overlays() {
+		for _, need := range overlay.Needs {
+			if !l.Has(need.Name) {
+				return nil, need.At.Errorf("no recipe %q; %s", need.Name, suggest.Nearest(need.Name, l.Names()))
+			}
+		}
+	}
+	return r, each(reflect.ValueOf(r), func(probe *Probe) error {
+		if probe == nil {
+			return nil
+		}
+		code, err := l.read("recipes", probe.Source)
+		probe.Code = strings.ReplaceAll(string(code), "\r\n", "\n")
+		return err
+	})
+}
+
+// Patch returns the content of one of a recipe's patches.
+func (l *Library) Patch(recipe string, name Text) ([]byte, error) {
+	return l.read("patches/"+recipe, name)
+}
+
+func (l *Library) read(dir string, name Text) ([]byte, error) {
+	for _, folder := range l.folders {
+		data, err := fs.ReadFile(folder.FS, path.Join(dir, name.Raw))
+		if err == nil {
+			return data, nil
+		}
+		if !errors.Is(err, fs.ErrNotExist) {
+			return nil, name.At.Errorf("%w", err)
+		}
+	}
+	var there []string
+	for _, folder := range l.folders {
+		matches, _ := fs.Glob(folder.FS, path.Join(dir, path.Dir(name.Raw), "*"))
+		for _, match := range matches {
+			there = append(there, strings.TrimPrefix(match, dir+"/"))
+		}
+	}
+	return nil, name.At.Errorf("no file %s in %s/; %s", name, dir, suggest.Nearest(name.Raw, there))
+}

@@ -1,0 +1,86 @@
+package recipe
+
+import (
+	"fmt"
+	"reflect"
+)
+
+// With returns o with top laid over it: lists append, mappings merge by name, and scalars are replaced.
+func (o Overlay) With(top Overlay) Overlay {
+	lay(reflect.ValueOf(&o).Elem(), reflect.ValueOf(top))
+	return o
+}
+
+// lay never writes through a slice or a pointer of base, since recipes are shared.
+func lay(base, top reflect.Value) {
+	switch {
+	case top.IsZero():
+	case base.IsZero() || isScalar(base.Type()) || base.Kind() == reflect.String:
+		base.Set(top)
+	case base.Kind() == reflect.Pointer:
+		merged := reflect.New(base.Type().Elem())
+		merged.Elem().Set(base.Elem())
+		lay(merged.Elem(), top.Elem())
+		base.Set(merged)
+	case base.Kind() == reflect.Struct:
+		for i := range base.NumField() {
+			lay(base.Field(i), top.Field(i))
+		}
+	default:
+		base.Set(layItems(base, top))
+	}
+}
+
+func layItems(base, top reflect.Value) reflect.Value {
+	merged := reflect.AppendSlice(reflect.MakeSlice(base.Type(), 0, base.Len()+top.Len()), base)
+next:
+	for _, item := range top.Seq2() {
+		if isMap(base.Type()) {
+			for _, old := range merged.Seq2() {
+				if entryName(old) == entryName(item) {
+					lay(old.Field(1), item.Field(1))
+					continue next
+				}
+			}
+		}
+		merged = reflect.Append(merged, item)
+	}
+	return merged
+}
+
+func entryName(entry reflect.Value) string { return entry.Field(0).Interface().(Text).Raw }
+
+// Flatten calls emit with the dotted name and the text of every scalar that is set in part. Keys are made from it,
+// so a new recipe field cannot be left out of them.
+func Flatten(name string, part any, emit func(name, text string)) {
+	flatten(name, reflect.ValueOf(part), emit)
+}
+
+func flatten(name string, v reflect.Value, emit func(name, text string)) {
+	switch {
+	case v.IsZero():
+	case isScalar(v.Type()) || v.Kind() == reflect.String:
+		emit(name, fmt.Sprint(v.Interface()))
+	case v.Kind() == reflect.Pointer:
+		flatten(name, v.Elem(), emit)
+	case isMap(v.Type()):
+		for _, entry := range v.Seq2() {
+			flatten(name+"."+entryName(entry), entry.Field(1), emit)
+		}
+	case v.Kind() == reflect.Slice:
+		for _, item := range v.Seq2() {
+			flatten(name, item, emit)
+		}
+	default:
+		for field, value := range v.Fields() {
+			switch tag := field.Tag.Get("yaml"); {
+			case field.Anonymous:
+				flatten(name, value, emit)
+			case tag == "":
+				flatten(name+"."+field.Name, value, emit)
+			default:
+				flatten(name+"."+tag, value, emit)
+			}
+		}
+	}
+}

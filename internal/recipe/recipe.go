@@ -1,0 +1,144 @@
+// Package recipe reads and validates recipes. docs/recipes.md is the reference for every field.
+package recipe
+
+// Recipe says how to find one package on the host, how to build it, or both.
+type Recipe struct {
+	Name        Text `yaml:"name"`
+	Description Text `yaml:"description"`
+	License     Text `yaml:"license"`
+	Overlay
+	Host     *Host            `yaml:"host"`
+	Variants Map[Map[Option]] `yaml:"variants"`
+}
+
+// Overlay is the part of a recipe that a version or a variant option can add to.
+type Overlay struct {
+	Source   Source     `yaml:"source"`
+	Needs    []Need     `yaml:"needs"`
+	Tools    []Text     `yaml:"tools"`
+	Patches  []Text     `yaml:"patches"`
+	Build    Build      `yaml:"build"`
+	Finish   []Finish   `yaml:"finish"`
+	Checks   []Check    `yaml:"checks"`
+	Provides []Text     `yaml:"provides"`
+	Drivers  []Text     `yaml:"driver-libraries"`
+	Env      Map[Value] `yaml:"env"`
+}
+
+// Source says where the pinned tarballs are.
+type Source struct {
+	URLs     []Value      `yaml:"urls"`
+	Versions Map[Version] `yaml:"versions"`
+}
+
+// Version pins one release.
+type Version struct {
+	SHA256 Text    `yaml:"sha256"`
+	Debian Text    `yaml:"debian"`
+	URLs   []Value `yaml:"urls"`
+	Overlay
+}
+
+// Option is one value of a variant.
+type Option struct {
+	Requires []Condition `yaml:"requires"`
+	Avoid    *Avoid      `yaml:"avoid"`
+	Overlay
+}
+
+// Avoid keeps an option from being chosen automatically on a node that has a certain device.
+type Avoid struct {
+	PCI     Text `yaml:"pci"`
+	Because Text `yaml:"because"`
+}
+
+// Build says how the source becomes an installed tree.
+type Build struct {
+	System    Text       `yaml:"system"`
+	Dir       Text       `yaml:"dir"`
+	Languages []Text     `yaml:"languages"`
+	Prepare   Text       `yaml:"prepare"`
+	Autogen   Switch     `yaml:"autogen"`
+	Configure []Value    `yaml:"configure"`
+	Make      []Value    `yaml:"make"`
+	Run       Text       `yaml:"run"`
+	Env       Map[Value] `yaml:"env"`
+	Pass      []Text     `yaml:"pass"`
+	Dash      Switch     `yaml:"dash"`
+	Overlap   Switch     `yaml:"overlap"`
+	Only      Only       `yaml:"only"`
+	Explain   []Explain  `yaml:"explain"`
+}
+
+// The values of build.system.
+const (
+	Autotools = "autotools"
+	Make      = "make"
+	Script    = "script"
+)
+
+// The values of build.languages.
+const (
+	C   = "c"
+	CXX = "c++"
+)
+
+// Only narrows a build to the part that is needed.
+type Only struct {
+	Generate []Text `yaml:"generate"`
+	Dirs     []Text `yaml:"dirs"`
+	Targets  []Text `yaml:"targets"`
+}
+
+// Explain translates a known line of a failed build's log.
+type Explain struct {
+	Log   Text `yaml:"log"`
+	Means Text `yaml:"means"`
+}
+
+// Finish is one step applied to the installed tree. Exactly one field is set.
+type Finish struct {
+	Merge  *Merge `yaml:"merge"`
+	Remove []Text `yaml:"remove"`
+}
+
+// Merge adds other static archives' objects to one of the package's own.
+type Merge struct {
+	Into Text    `yaml:"into"`
+	From []Value `yaml:"from"`
+}
+
+// Host says how to find a copy that is already installed.
+type Host struct {
+	Search    []Text       `yaml:"search"`
+	Files     []Text       `yaml:"files"`
+	Libraries []Text       `yaml:"libraries"`
+	Version   *HostVersion `yaml:"version"`
+	Checks    []Check      `yaml:"checks"`
+	Provides  Map[[]Check] `yaml:"provides"`
+	Install   Text         `yaml:"install"`
+}
+
+// HostVersion reads a version from the macros of a header.
+type HostVersion struct {
+	Header  Text   `yaml:"header"`
+	Macros  []Text `yaml:"macros"`
+	Minimum Text   `yaml:"minimum"`
+}
+
+// Buildable reports whether the recipe can build its package.
+func (r *Recipe) Buildable() bool { return len(r.Source.Versions) > 0 }
+
+// Overlays returns the recipe's own fields, then those of every version and option.
+func (r *Recipe) Overlays() []*Overlay {
+	all := []*Overlay{&r.Overlay}
+	for i := range r.Source.Versions {
+		all = append(all, &r.Source.Versions[i].Value.Overlay)
+	}
+	for _, variant := range r.Variants {
+		for i := range variant.Value {
+			all = append(all, &variant.Value[i].Value.Overlay)
+		}
+	}
+	return all
+}

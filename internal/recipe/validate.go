@@ -1,0 +1,204 @@
+package recipe
+
+import (
+	"encoding/hex"
+	"errors"
+	"path"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/plugsmith/plugsmith/internal/suggest"
+)
+
+// validate finds the faults that show without knowing the host or the choices.
+func (r *Recipe) validate() error {
+	if !r.Buildable() && r.Host == nil {
+		return r.Name.At.Errorf("%s has no pinned version; add source.versions with a sha256, or host to use an installed copy", r.Name)
+	}
+	faults := []error{validName(r.Name)}
+	for i := range r.Source.Versions {
+		faults = append(faults, r.Source.Versions[i].Value.validate(r.Source.Versions[i].Name))
+	}
+	vars, subjects := PackageVars("", "", Place{}), r.Variants.Names()
+	for _, overlay := range r.Overlays() {
+		for _, need := range overlay.Needs {
+			vars.AddNeed(need.Name, Place{})
+			subjects = append(subjects, need.Name)
+		}
+		faults = append(faults, overlay.validate(), SourceVars("", "").Cover(overlay.Source.URLs))
+	}
+	for _, variant := range r.Variants {
+		if len(variant.Value) == 0 {
+			faults = append(faults, variant.Name.At.Errorf("variant %s has no options; list them under it", variant.Name))
+		}
+	}
+	if r.Host != nil {
+		faults = append(faults, r.Host.validate(r.Name.At))
+	}
+	if err := errors.Join(faults...); err != nil {
+		return err
+	}
+	return errors.Join(vars.Cover(r), each(reflect.ValueOf(r), func(c Condition) error {
+		return oneOf("name", Text{c.Subject, c.At}, subjects...)
+	}))
+}
+
+// validName keeps names and versions safe to use in paths and commands.
+func validName(name Text) error {
+	odd := strings.ContainsFunc(name.Raw, func(r rune) bool { return !isWordRune(r) && !strings.ContainsRune("-.+", r) })
+	if odd || name.Raw == "" || len(name.Raw) > 64 || !isWordRune(rune(name.Raw[0])) {
+		return name.At.Errorf("%q cannot be a name or a version; use up to 64 letters, digits and . _ + -, starting with a letter or digit", name.Raw)
+	}
+	return nil
+}
+
+func isWordRune(r rune) bool {
+	return r == '_' || '0' <= r && r <= '9' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z'
+}
+
+func oneOf(what string, got Text, valid ...string) error {
+	if got.Raw == "" || slices.Contains(valid, got.Raw) {
+		return nil
+	}
+	return got.At.Errorf("unknown %s %q; %s", what, got.Raw, suggest.Nearest(got.Raw, valid))
+}
+
+func (v *Version) validate(name Text) error {
+	v.SHA256.Raw = strings.TrimPrefix(strings.ToLower(strings.TrimSpace(v.SHA256.Raw)), "sha256:")
+	if v.SHA256.Raw == "" {
+		return name.At.Errorf("version %s has no pin; add sha256: with the output of sha256sum on its tarball", name)
+	}
+	if sum, err := hex.DecodeString(v.SHA256.Raw); err != nil || len(sum) != 32 {
+		return v.SHA256.At.Errorf("sha256 %q is not 64 hex digits; use the output of sha256sum on the tarball", v.SHA256.Raw)
+	}
+	if v.Debian.Raw != "" {
+		parts := strings.Split(v.Debian.Raw, "/")
+		if len(parts) != 3 || slices.ContainsFunc(parts, func(part string) bool { return validName(Text{Raw: part}) != nil }) {
+			return v.Debian.At.Errorf("debian %q is not SUITE/COMPONENT/SOURCE-PACKAGE, such as trixie/main/hwloc", v.Debian.Raw)
+		}
+	}
+	return errors.Join(validName(name), SourceVars("", "").Cover(v.URLs))
+}
+
+func (o *Overlay) validate() error {
+	faults := []error{oneOf("build system", o.Build.System, Autotools, Make, Script), validChecks(o.Checks)}
+	for _, language := range o.Build.Languages {
+		faults = append(faults, oneOf("language", language, C, CXX))
+	}
+	for _, variable := range slices.Concat(o.Env, o.Build.Env) {
+		name := variable.Name.Raw
+		if name == "" || name[0] <= '9' || strings.ContainsFunc(name, func(r rune) bool { return !isWordRune(r) }) {
+			faults = append(faults, variable.Name.At.Errorf("%q cannot be a variable; use letters, digits and _", name))
+		}
+	}
+	inside := slices.Concat(o.Patches, o.Build.Only.Dirs, []Text{o.Build.Dir})
+	for _, step := range o.Finish {
+		faults = append(faults, exactlyOne("finish step", step, 0))
+		inside = append(inside, step.Remove...)
+		if merge := step.Merge; merge != nil {
+			inside = append(inside, merge.Into)
+			if merge.Into.Raw == "" || len(merge.From) == 0 {
+				faults = append(faults, placeOf(merge).Errorf("merge needs both into and from"))
+			}
+		}
+	}
+	for _, name := range inside {
+		if name.Raw != "" && !filepath.IsLocal(name.Raw) {
+			faults = append(faults, name.At.Errorf("%q leaves its folder; use a relative path without ..", name.Raw))
+		}
+	}
+	return errors.Join(faults...)
+}
+
+func (h *Host) validate(at Pos) error {
+	faults := []error{validChecks(h.Checks), PackageVars("", "", Place{}).Cover(h)}
+	if len(h.Search) == 0 || len(h.Files)+len(h.Libraries) == 0 {
+		faults = append(faults, at.Errorf("host needs search, and files or libraries to look for"))
+	}
+	for _, feature := range h.Provides {
+		faults = append(faults, validChecks(feature.Value))
+	}
+	return errors.Join(faults...)
+}
+
+func validChecks(checks []Check) error {
+	var faults []error
+	for _, check := range checks {
+		const annotations = 2 // when and because
+		faults = append(faults, exactlyOne("check", check, annotations))
+		var file Value
+		var rules []Text
+		switch {
+		case check.Symbols != nil:
+			s := check.Symbols
+			file, rules = s.In, slices.Concat(s.Defined, s.Exported, s.Hidden, s.Forbidden)
+		case check.Libraries != nil:
+			l := check.Libraries
+			file, rules = l.Of, slices.Concat(l.Required, l.Allowed, l.Forbidden)
+		case check.Text != nil:
+			file, rules = check.Text.In, slices.Concat(check.Text.Required, check.Text.Forbidden)
+		default:
+			continue
+		}
+		if file.Raw == "" || len(rules) == 0 {
+			faults = append(faults, placeOf(check).Errorf("this check tests nothing; name a file and at least one rule"))
+		}
+		for _, rule := range rules {
+			if _, err := path.Match(rule.Raw, ""); err != nil && check.Text == nil {
+				faults = append(faults, rule.At.Errorf("%q is not a pattern; use *, ? and [a-z]", rule.Raw))
+			}
+		}
+	}
+	return errors.Join(faults...)
+}
+
+// exactlyOne requires one of the struct's fields, past the first few, to be set.
+func exactlyOne(what string, item any, skip int) error {
+	v, set := reflect.ValueOf(item), 0
+	var kinds []string
+	for i := skip; i < v.NumField(); i++ {
+		kinds = append(kinds, v.Type().Field(i).Tag.Get("yaml"))
+		if field := v.Field(i); !field.IsZero() && (field.Kind() != reflect.Slice || field.Len() > 0) {
+			set++
+		}
+	}
+	if set == 1 {
+		return nil
+	}
+	return placeOf(item).Errorf("each %s is a list item with exactly one of %s", what, strings.Join(kinds, ", "))
+}
+
+// placeOf returns where the first scalar in part was written.
+func placeOf(part any) (at Pos) {
+	note := func(text Text) error {
+		if text.At.Line > 0 && (at.Line == 0 || text.At.Line < at.Line) {
+			at = text.At
+		}
+		return nil
+	}
+	_ = each(reflect.ValueOf(part), note)
+	_ = each(reflect.ValueOf(part), func(value Value) error { return note(value.Text) })
+	return at
+}
+
+// Complete checks what only shows once a version and the options have been laid over the recipe.
+func (o *Overlay) Complete(name Text) error {
+	b := o.Build
+	switch {
+	case b.System.Raw == "":
+		return name.At.Errorf("%s has no build.system; choose autotools, make or script", name)
+	case (b.System.Raw == Script) != (b.Run.Raw != ""):
+		return b.System.At.Errorf("build.run and system: script go together; add the one that is missing, or use build.prepare")
+	case b.System.Raw != Autotools && len(b.Configure) > 0:
+		return b.Configure[0].At.Errorf("system: %s runs no configure script; remove build.configure", b.System)
+	case b.System.Raw == Script && len(b.Make) > 0:
+		return b.Make[0].At.Errorf("system: script runs only build.run; move these arguments there")
+	}
+	vars := PackageVars("", "", Place{})
+	for _, need := range o.Needs {
+		vars.AddNeed(need.Name, Place{})
+	}
+	return vars.Cover(o.Build, o.Finish, o.Checks, o.Env)
+}

@@ -1,0 +1,125 @@
+package recipe
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/plugsmith/plugsmith/internal/suggest"
+)
+
+// Value is text in which ${name} is replaced. $${ is a literal ${.
+type Value struct{ Text }
+
+// Literal returns a Value that expands to s.
+func Literal(s string) Value { return Value{Text{Raw: strings.ReplaceAll(s, "${", "$${")}} }
+
+// Template returns a Value for text that may hold ${name}.
+func Template(s string) Value { return Value{Text{Raw: s}} }
+
+// Vars holds what each ${name} stands for.
+type Vars map[string]string
+
+// Place is where a package is.
+type Place struct{ Prefix, LibDir string }
+
+// BuiltAt returns the place of a package that plugsmith built.
+func BuiltAt(prefix string) Place { return Place{prefix, prefix + "/lib"} }
+
+// SourceVars returns the names that a URL can use.
+func SourceVars(name, version string) Vars {
+	parts := strings.Split(version, ".")
+	return Vars{"name": name, "version": version, "series": strings.Join(parts[:min(2, len(parts))], ".")}
+}
+
+// PackageVars returns the names that a recipe can use for its own package.
+func PackageVars(name, version string, at Place) Vars {
+	vars := SourceVars(name, version)
+	vars["prefix"], vars["libdir"] = at.Prefix, at.LibDir
+	return vars
+}
+
+// AddNeed adds the names that a recipe can use for a dependency.
+func (v Vars) AddNeed(name string, at Place) {
+	v[name], v[name+".libdir"], v[name+".with"] = at.Prefix, at.LibDir, at.Prefix
+	if at.Prefix == "/usr" {
+		// Configure scripts turn --with-x=/usr into -isystem /usr/include, which breaks libstdc++'s #include_next.
+		v[name+".with"] = "yes"
+	}
+}
+
+// Expand returns the value with its names replaced. Planning has already refused unknown names.
+func (v Vars) Expand(value Value) string {
+	text, _ := v.expand(value)
+	return text
+}
+
+// ExpandAll expands each value.
+func (v Vars) ExpandAll(values []Value) []string {
+	all := make([]string, len(values))
+	for i, value := range values {
+		all[i] = v.Expand(value)
+	}
+	return all
+}
+
+func (v Vars) expand(value Value) (string, error) {
+	var out strings.Builder
+	for rest := value.Raw; ; {
+		before, after, found := strings.Cut(rest, "${")
+		if !found {
+			return out.String() + rest, nil
+		}
+		if literal, escaped := strings.CutSuffix(before, "$"); escaped {
+			out.WriteString(literal + "${")
+			rest = after
+			continue
+		}
+		name, after, closed := strings.Cut(after, "}")
+		if !closed {
+			return "", value.At.Errorf("%q has ${ with no closing brace; write $${ for a literal ${", value.Raw)
+		}
+		text, known := v[name]
+		if !known {
+			return "", value.At.Errorf("unknown ${%s}; %s", name, suggest.Nearest(name, slices.Sorted(maps.Keys(v))))
+		}
+		out.WriteString(before + text)
+		rest = after
+	}
+}
+
+// Cover returns an error for the first ${name} anywhere in parts that v does not define.
+func (v Vars) Cover(parts ...any) error {
+	return each(reflect.ValueOf(parts), func(value Value) error {
+		_, err := v.expand(value)
+		return err
+	})
+}
+
+// each calls visit for every T reachable from v.
+func each[T any](v reflect.Value, visit func(T) error) error {
+	if v.Type() == reflect.TypeFor[T]() {
+		return visit(v.Interface().(T))
+	}
+	var count int
+	var child func(int) reflect.Value
+	switch v.Kind() {
+	case reflect.Pointer, reflect.Interface:
+		if !v.IsNil() {
+			return each(v.Elem(), visit)
+		}
+	case reflect.Slice:
+		count, child = v.Len(), v.Index
+	case reflect.Struct:
+		if !isScalar(v.Type()) {
+			count, child = v.NumField(), v.Field
+		}
+	}
+	for i := range count {
+		if err := each(child(i), visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}

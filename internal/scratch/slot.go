@@ -1,0 +1,85 @@
+package scratch
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// Slot is a work folder that one run has to itself. Runs take the lowest free one, so that paths repeat from run to
+// run, as ccache needs.
+type Slot struct {
+	Dir string
+	// Lock marks the slot as taken for as long as any process has it open.
+	Lock *os.File
+}
+
+const lockSuffix = ".lock"
+
+func slotsIn(private string) string { return filepath.Join(private, "work") }
+
+// TakeSlot takes a slot in the private folder.
+func TakeSlot(private string) (*Slot, error) {
+	if err := os.MkdirAll(slotsIn(private), 0o700); err != nil {
+		return nil, err
+	}
+	for n := 0; ; n++ {
+		slot, err := lockSlot(filepath.Join(slotsIn(private), fmt.Sprint(n)))
+		switch {
+		case errors.Is(err, unix.EWOULDBLOCK):
+			continue
+		case errors.Is(err, unix.ENOSYS) || errors.Is(err, unix.ENOLCK) || errors.Is(err, unix.EOPNOTSUPP):
+			dir, err := os.MkdirTemp(slotsIn(private), "unlocked")
+			return &Slot{Dir: dir}, err
+		case err != nil:
+			return nil, err
+		}
+		return slot, os.MkdirAll(slot.Dir, 0o700)
+	}
+}
+
+func lockSlot(dir string) (*Slot, error) {
+	lock, err := os.OpenFile(dir+lockSuffix, os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if err := unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	return &Slot{dir, lock}, nil
+}
+
+// Release frees the slot, and removes its folder if that is empty.
+func (s *Slot) Release() {
+	_ = os.Remove(s.Dir)
+	if s.Lock != nil {
+		_ = s.Lock.Close()
+	}
+}
+
+// SweepSlots returns the work folders that no run is using, and removes them unless dryRun is set.
+func SweepSlots(private string, dryRun bool) (abandoned []string, err error) {
+	entries, _ := os.ReadDir(slotsIn(private)) // none before the first build
+	for _, entry := range entries {
+		name, isLock := strings.CutSuffix(entry.Name(), lockSuffix)
+		if !isLock {
+			continue
+		}
+		slot, busy := lockSlot(filepath.Join(slotsIn(private), name))
+		if busy != nil {
+			continue
+		}
+		if _, missing := os.Lstat(slot.Dir); missing == nil {
+			abandoned = append(abandoned, slot.Dir)
+			if !dryRun {
+				err = errors.Join(err, Remove(slot.Dir))
+			}
+		}
+		_ = slot.Lock.Close()
+	}
+	return abandoned, err
+}

@@ -1,0 +1,153 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/plugsmith/plugsmith/cache"
+)
+
+// AptMirror is the mirror name that stands for the machine's Debian mirror.
+const AptMirror = "apt"
+
+// Fetcher gets tarballs from mirrors, then from their URLs, then from Debian.
+type Fetcher struct {
+	// Mirrors holds folders, URLs and AptMirror.
+	Mirrors []string
+	Offline bool
+	// Warn is told of a source that served the wrong file, when a later one served the right one.
+	Warn func(message string)
+	// Stall is how long a download may make no progress, and Backoff the pause before its first retry.
+	Stall, Backoff time.Duration
+
+	sums     sync.Map // a mirror folder's file -> func() (cache.Digest, error)
+	aptLists sync.Map // suite and component -> func() (string, error)
+}
+
+// NewFetcher returns a fetcher with the default timers.
+func NewFetcher(mirrors []string, offline bool, warn func(string)) *Fetcher {
+	return &Fetcher{Mirrors: mirrors, Offline: offline, Warn: warn, Stall: 30 * time.Second, Backoff: 500 * time.Millisecond}
+}
+
+// origin is one place to try. get returns the path of a file there, or of a copy under scratch.
+type origin struct {
+	shown   string
+	network bool
+	get     func(ctx context.Context, scratch string) (string, error)
+}
+
+func (f *Fetcher) origins(spec Spec) (all []origin) {
+	debian := origin{"Debian's source package " + spec.Debian, true, func(ctx context.Context, scratch string) (string, error) {
+		return f.fromDebian(ctx, spec, scratch)
+	}}
+	for _, mirror := range f.Mirrors {
+		switch dir := localPath(mirror); {
+		case mirror == AptMirror:
+			if spec.Debian != "" {
+				all = append(all, debian)
+			}
+		case dir != "":
+			all = append(all, origin{"the mirror " + dir, false, func(context.Context, string) (string, error) { return f.inFolder(dir, spec) }})
+		default:
+			base, query, _ := strings.Cut(mirror, "?")
+			address := strings.TrimSuffix(base, "/") + "/" + url.PathEscape(spec.FileName())
+			all = append(all, f.urlOrigin(strings.TrimSuffix(address+"?"+query, "?")))
+		}
+	}
+	for _, address := range spec.URLs {
+		all = append(all, f.urlOrigin(address))
+	}
+	if spec.Debian != "" && !slices.Contains(f.Mirrors, AptMirror) {
+		all = append(all, debian)
+	}
+	return slices.DeleteFunc(all, func(o origin) bool { return f.Offline && o.network })
+}
+
+// localPath returns the path that a plain path or a file URL names, or "".
+func localPath(address string) string {
+	if !strings.Contains(address, "://") {
+		return address
+	}
+	if u, err := url.Parse(address); err == nil && u.Scheme == "file" {
+		return u.Path
+	}
+	return ""
+}
+
+func (f *Fetcher) urlOrigin(address string) origin {
+	if path := localPath(address); path != "" {
+		return origin{address, false, func(context.Context, string) (string, error) {
+			if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+				return "", errors.New("no such file")
+			}
+			return path, nil
+		}}
+	}
+	return origin{Redact(address), true, func(ctx context.Context, scratch string) (string, error) { return f.download(ctx, address, scratch) }}
+}
+
+// Fetch hands the tarball to keep, which must verify it as it reads and return a *cache.Mismatch if it is wrong.
+// scratch is a folder for downloads, shared by the calls of one run.
+func (f *Fetcher) Fetch(ctx context.Context, spec Spec, scratch string, keep func(io.Reader) error) error {
+	var tried, wrong []string
+	for _, from := range f.origins(spec) {
+		path, err := from.get(ctx, scratch)
+		if err == nil {
+			err = deliver(path, keep)
+			if from.network {
+				_ = os.Remove(path)
+			}
+			if err == nil {
+				for _, message := range wrong {
+					f.Warn(message)
+				}
+				return nil
+			}
+			if !errors.As(err, new(*cache.Mismatch)) {
+				return err
+			}
+		}
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		tried = append(tried, fmt.Sprintf("%s: %v", from.shown, err))
+		if errors.As(err, new(*cache.Mismatch)) {
+			wrong = append(wrong, tried[len(tried)-1])
+		}
+	}
+	return f.notFetched(spec, tried)
+}
+
+func deliver(path string, keep func(io.Reader) error) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return keep(file)
+}
+
+func (f *Fetcher) notFetched(spec Spec, tried []string) error {
+	head := fmt.Sprintf("cannot get %s for %s %s (sha256 %s)", spec.FileName(), spec.Name, spec.Version, spec.Digest)
+	if f.Offline && len(spec.URLs) > 0 {
+		tried = append(tried, "not tried, because of --offline: "+Redact(spec.URLs[0]))
+	}
+	return errors.New(strings.Join(slices.Concat([]string{head}, tried, []string{"put the file in a folder, and pass that with --mirror"}), "\n  "))
+}
+
+// Unavailable returns an error for each of the tarballs that is nowhere on this machine. It is for offline runs.
+func (f *Fetcher) Unavailable(ctx context.Context, specs []Spec) error {
+	var missing []error
+	for _, spec := range specs {
+		missing = append(missing, f.Fetch(ctx, spec, "", func(r io.Reader) error { return cache.CopyVerified(io.Discard, r, spec.Digest) }))
+	}
+	return errors.Join(missing...)
+}

@@ -1,0 +1,52 @@
+package source
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/plugsmith/plugsmith/cache"
+)
+
+// inFolder finds a tarball by its digest, under any name. Likely names are hashed first, and no file twice.
+func (f *Fetcher) inFolder(dir string, spec Spec) (string, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return "", err
+	}
+	unlikeliness := func(entry os.DirEntry) (score int) {
+		for _, clue := range []string{spec.Name, spec.Version, spec.FileName(), spec.Digest.String()} {
+			if strings.Contains(entry.Name(), clue) {
+				score--
+			}
+		}
+		return score
+	}
+	slices.SortStableFunc(entries, func(a, b os.DirEntry) int { return unlikeliness(a) - unlikeliness(b) })
+	absent := errors.New("no file there has this sha256")
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		switch digest, err := f.sumOnce(path); {
+		case err != nil:
+		case digest == spec.Digest:
+			return path, nil
+		case entry.Name() == spec.FileName():
+			absent = fmt.Errorf("%s: %w", entry.Name(), &cache.Mismatch{Want: spec.Digest, Got: digest})
+		}
+	}
+	return "", absent
+}
+
+func (f *Fetcher) sumOnce(path string) (cache.Digest, error) {
+	sum, _ := f.sums.LoadOrStore(path, sync.OnceValues(func() (cache.Digest, error) {
+		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+			return cache.Digest{}, errors.New("not a file")
+		}
+		return cache.SumFile(path)
+	}))
+	return sum.(func() (cache.Digest, error))()
+}

@@ -1,0 +1,42 @@
+// Package source turns a pin into a patched source tree: fetch, verify, unpack, patch.
+package source
+
+import (
+	"net/url"
+	"path"
+	"strings"
+
+	"github.com/plugsmith/plugsmith/cache"
+)
+
+// Spec says what one package is built from.
+type Spec struct {
+	Name, Version string
+	Digest        cache.Digest
+	URLs          []string
+	// Debian is SUITE/COMPONENT/SOURCE-PACKAGE, or empty.
+	Debian string
+	// Local is the tree or tarball given with --source, whose content Digest then is.
+	Local string
+}
+
+// FileName returns the tarball's name upstream.
+func (s Spec) FileName() string {
+	for _, address := range s.URLs {
+		if u, err := url.Parse(address); err == nil {
+			return path.Base(u.Path)
+		}
+	}
+	return s.Name + "-" + s.Version + ".tar"
+}
+
+// Redact returns an address without the parts that can hold credentials.
+func Redact(address string) string {
+	scheme, rest, ok := strings.Cut(address, "://")
+	if !ok {
+		return address
+	}
+	rest, _, _ = strings.Cut(rest, "?")
+	authority, _, _ := strings.Cut(rest, "/")
+	return scheme + "://" + rest[strings.LastIndexByte(authority, '@')+1:]
+}

@@ -1,0 +1,30 @@
+package main
+
+import "github.com/magefile/mage/mg"
+
+// Plugin holds the everyday commands.
+type Plugin mg.Namespace
+
+// Build builds what is missing, and prints the prefix.
+func (Plugin) Build(recipe, with, source, mirror, cache, site, jobs, trace *string, offline, json *bool) {
+	command("build").positional(recipe).list("with", with).list("source", source).list("mirror", mirror).flag("cache", cache).
+		flag("site", site).flag("jobs", jobs).flag("trace", trace).toggle("offline", offline).toggle("json", json).run()
+}
+
+// Plan shows each choice, what would be rebuilt and why.
+func (Plugin) Plan(recipe, with, source, cache, site *string, json *bool) {
+	command("plan").positional(recipe).list("with", with).list("source", source).flag("cache", cache).flag("site", site).
+		toggle("json", json).run()
+}
+
+// Env builds if needed, and prints the job's environment.
+func (Plugin) Env(recipe, with, source, cache, site, format *string) {
+	command("env").positional(recipe).list("with", with).list("source", source).flag("cache", cache).flag("site", site).
+		flag("format", format).run()
+}
+
+// Run builds if needed, then runs a shell command in the job's environment.
+func (Plugin) Run(script string, recipe, with, source, cache, site *string) {
+	line := command("run").positional(recipe).list("with", with).list("source", source).flag("cache", cache).flag("site", site)
+	append(line, "--", "sh", "-c", script).run()
+}

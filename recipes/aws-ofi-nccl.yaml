@@ -1,0 +1,97 @@
+name: aws-ofi-nccl
+description: The NCCL and RCCL network plugin for libfabric (EFA, Slingshot)
+license: Apache-2.0
+
+source:
+  urls:
+    - https://github.com/aws/aws-ofi-nccl/releases/download/v${version}/aws-ofi-nccl-${version}.tar.gz
+  versions:
+    1.22.0:
+      sha256: c791bd33b73c089bd37e314c8e7c551a5247e3feee53f077e0835daf730db09a
+    1.19.2:
+      sha256: 940a1458eeaa8bf619a24c10b2d317a665de6dc529874c921fa43f4d78da933e
+      urls:
+        - https://github.com/aws/aws-ofi-nccl/archive/refs/tags/v${version}.tar.gz
+      build:
+        autogen: true
+
+needs: [libfabric, hwloc]
+
+# Plain configure, make and install. configure uses bash's syntax, and no shortcut has been tried on the real source.
+build:
+  system: autotools
+  languages: [c, c++]
+  # Outside a git checkout, autogen takes the version from this file.
+  prepare: test -f .release_version || echo "$VERSION" >.release_version
+  configure:
+    - --with-libfabric=${libfabric.with}
+    - --with-hwloc=${hwloc.with}
+    - --disable-tests
+    - --disable-werror
+  env:
+    # Not ALL: the plugin's own code is in an archive too.
+    LDFLAGS: -Wl,--exclude-libs,libhwloc.a
+
+variants:
+  gpu:
+    cuda:
+      needs: [cuda]
+      build:
+        configure: --with-cuda=${cuda}
+      checks:
+        - symbols: {in: lib/libnccl-net-ofi.so, exported: [ncclNetPlugin_v*]}
+          because: &no-abi The plugin exports no net ABI, so the job would quietly use sockets.
+        - libraries: {of: lib/libnccl-net-ofi.so, forbidden: [libcuda.so*, libcudart.so*, libamdhip64.so*]}
+          because: The CUDA runtime must be linked statically, or the plugin loads only beside this very toolkit.
+        - symbols: {in: lib/libnccl-net-ofi.so, hidden: &hwloc-symbols [hwloc_*, pci_system_*, pci_device_*]}
+          when: hwloc = bundled
+          because: &hwloc-leaks The bundled hwloc must be wholly inside the plugin, or it mixes with the hwloc that MPI loads.
+        - load: lib/libnccl-net-ofi.so
+      env:
+        NCCL_NET_PLUGIN: ${prefix}/lib/libnccl-net-ofi.so
+        # The tuner, where there is one, is in the net plugin. Naming it always keeps an older tuner out.
+        NCCL_TUNER_PLUGIN: ${prefix}/lib/libnccl-net-ofi.so
+    rocm:
+      needs: [rocm]
+      build:
+        configure: --with-rocm=${rocm}
+      checks:
+        - symbols: {in: lib/librccl-net-ofi.so, exported: [ncclNetPlugin_v*]}
+          because: *no-abi
+        - libraries: {of: lib/librccl-net-ofi.so, forbidden: [libcuda.so*, libcudart.so*]}
+          because: A ROCm build must not need CUDA.
+        - symbols: {in: lib/librccl-net-ofi.so, hidden: *hwloc-symbols}
+          when: hwloc = bundled
+          because: *hwloc-leaks
+        - load: lib/librccl-net-ofi.so
+      env:
+        NCCL_NET_PLUGIN: ${prefix}/lib/librccl-net-ofi.so
+        NCCL_TUNER_PLUGIN: ${prefix}/lib/librccl-net-ofi.so
+
+  # Always passed: configure's default depends on whether the build machine is on EC2.
+  platform:
+    aws:
+      requires: [libfabric has efa, libfabric >= 1.22]
+      build:
+        configure: --enable-platform-aws
+    generic:
+      avoid:
+        pci: 1d0f:efa?
+        because: >-
+          this node has EFA devices, which need libfabric 1.22 or later with the EFA provider. Run the EFA installer, or
+          pass --with libfabric=PREFIX; to build without AWS support anyway, pass --with platform=generic
+      build:
+        configure: --disable-platform-aws
+
+  gin:
+    on:
+      requires: [gpu = cuda]
+      needs: [gdrcopy]
+      build:
+        configure: --with-gdrcopy=${gdrcopy.with}
+      checks:
+        - text: {in: lib/libnccl-net-ofi.so, forbidden: [GDRCopy support not available at compile time]}
+          because: configure did not accept GDRCopy's header, so GIN would fail in the job. See config.log, or pass --with gin=off to do without GIN.
+    off:
+      build:
+        configure: --with-gdrcopy=no

@@ -1,0 +1,13 @@
+name: cuda
+description: The CUDA toolkit's headers and static runtime
+
+host:
+  search: [$CUDA_HOME, nvcc, /usr/local/cuda]
+  # aws-ofi-nccl looks for the runtime in lib64 and nowhere else.
+  files: [include/cuda*.h, lib64/libcudart_static.a]
+  version:
+    header: include/cuda.h
+    macros: [CUDA_VERSION]
+  install: install the CUDA toolkit (NVIDIA's cuda-cudart-dev and cuda-nvcc packages), or set CUDA_HOME
+
+driver-libraries: [libcuda.so*, libnvidia-ml.so*]

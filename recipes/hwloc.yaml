@@ -1,0 +1,91 @@
+name: hwloc
+description: Hardware topology, with PCI discovery
+license: BSD-3-Clause
+
+host:
+  search: [/usr/local, /usr]
+  files: [include/hwloc.h, include/hwloc/*.h]
+  libraries: [libhwloc.so]
+  install: install libhwloc-dev (Debian) or hwloc-devel (Red Hat)
+  checks:
+    - &sees-pci
+      probe: {source: hwloc-pci.c, link: [-lhwloc, -lm, -pthread]}
+      because: PCI discovery does not work in this hwloc, so a plugin on it would match no NIC to a GPU and lose RDMA. Was it configured with --disable-io?
+
+source:
+  urls:
+    - https://download.open-mpi.org/release/hwloc/v${series}/hwloc-${version}.tar.bz2
+  versions:
+    2.12.0:
+      sha256: 06a0a2bdc0a5714e839164683846a0e936a896213758e9d37e49e232b89c58d4
+      debian: trixie/main/hwloc
+    2.12.2:
+      sha256: 563e61d70febb514138af0fac36b97621e01a4aacbca07b86e7bd95b85055ba0
+
+needs: [libpciaccess]
+
+build:
+  system: autotools
+  languages: [c]
+  dash: true
+  overlap: true
+  configure:
+    - --enable-static
+    - --disable-shared
+    - --with-pic
+    - --enable-io
+    - --enable-pci
+    - --disable-plugins
+    - --disable-libxml2
+    - --disable-cairo
+    - --disable-libudev
+    - --disable-cuda
+    - --disable-nvml
+    - --disable-opencl
+    - --disable-rsmi
+    - --disable-levelzero
+    - --disable-gl
+    - --disable-doxygen
+    - --disable-readme
+    - --without-x
+    - --localstatedir=/var # keeps the prefix out of libhwloc.a
+    - --disable-dependency-tracking
+    - CXX=no
+    # configure reads the next two only if it has a pkg-config, and then never runs it. By -L and -l, since libtool
+    # would nest an archive that is named by its path.
+    - PKG_CONFIG=true
+    - HWLOC_PCIACCESS_CFLAGS=-I${libpciaccess}/include
+    - HWLOC_PCIACCESS_LIBS=-L${libpciaccess}/lib -lpciaccess
+  only:
+    generate:
+      - Makefile
+      - hwloc/Makefile
+      - include/Makefile
+      - include/hwloc/autogen/config.h
+      - include/private/autogen/config.h
+      - hwloc.pc
+      - libtool
+    dirs: [hwloc, include]
+    targets: [install-hwlocpkgconfigDATA]
+  explain:
+    - log: Specified --enable-pci switch, but could not
+      means: hwloc cannot be built with PCI discovery, without which a plugin loses RDMA. Remove --disable-io if it is there; otherwise libpciaccess does not link.
+
+finish:
+  - merge:
+      into: lib/libhwloc.a
+      from: ${libpciaccess}/lib/libpciaccess.a
+
+checks:
+  - files: [include/hwloc.h, lib/pkgconfig/hwloc.pc]
+  - *sees-pci
+  - symbols:
+      in: lib/libhwloc.a
+      defined: [hwloc_pci_component, pci_system_init]
+    because: PCI discovery through libpciaccess is missing, or libpciaccess was not merged in.
+  - symbols:
+      in: lib/libhwloc.a
+      forbidden: ["cuda[A-Z]*", "cu[A-Z]*", "nvml[A-Z]*", rsmi_*, amdsmi_*, "hip[A-Z]*", "cl[A-Z]*", "ze[A-Z]*", "zes[A-Z]*", udev_*, "xml[A-Z]*", XNV*]
+    because: An optional back end was compiled in, so the plugin would need its library on every node.
+  - run: $CC -shared -o whole.so -Wl,--whole-archive "$PREFIX/lib/libhwloc.a" -Wl,--no-whole-archive -Wl,-z,defs $CFLAGS $LDFLAGS -lm -pthread
+    because: libhwloc.a must be position-independent and need nothing but the C library.
