@@ -112,7 +112,7 @@ func TestFailureShowsWhatMatters(t *testing.T) {
 	w := newWorld(t)
 	w.recipe("conf", map[string]string{"configure.ac": "AC_INIT([conf], [1])\nAC_PROG_CC\nAC_CHECK_LIB([absent], [f], [], [AC_MSG_ERROR([libabsent is required])])\n"},
 		"build:\n  system: autotools\n  prepare: autoconf\n  configure: [--enable-thing]\n")
-	failure := w.run("build", "conf").fails("conf 1.10: configure failed", "command: ./configure '--prefix=${prefix}' --enable-thing",
+	failure := w.run("build", "conf").fails("conf 1.10: configure failed", "command: ./configure --prefix=${prefix} --enable-thing",
 		"configure: error: libabsent is required", "config.log:", "cannot find -labsent")
 	equal(t, "stdout", failure.stdout, "")
 	_, log, _ := strings.Cut(failure.stderr, "full log: ")
