@@ -26,11 +26,12 @@ type Resolver struct {
 	envDirs []string
 	system  *systemCache
 	objects map[string]*object
+	loaded  map[string]*object // by name
 }
 
 // NewResolver returns a resolver for one value of LD_LIBRARY_PATH.
 func NewResolver(libraryPath string) *Resolver {
-	r := &Resolver{system: &systemCache{}, objects: map[string]*object{}}
+	r := &Resolver{system: &systemCache{}, objects: map[string]*object{}, loaded: map[string]*object{}}
 	for _, dir := range filepath.SplitList(strings.ReplaceAll(libraryPath, ";", ":")) {
 		if abs, err := filepath.Abs(dir); err == nil {
 			r.envDirs = append(r.envDirs, abs)
@@ -40,7 +41,7 @@ func NewResolver(libraryPath string) *Resolver {
 }
 
 type object struct {
-	path           string
+	path, soname   string
 	machine        elf.Machine
 	class          elf.Class
 	needed         []string
@@ -59,6 +60,9 @@ func (r *Resolver) open(path string) (*object, error) {
 	o := &object{path: path, machine: f.Machine, class: f.Class}
 	if o.needed, err = f.ImportedLibraries(); err != nil {
 		return nil, err
+	}
+	if names, _ := f.DynString(elf.DT_SONAME); len(names) > 0 {
+		o.soname = names[0]
 	}
 	origin := strings.NewReplacer("${ORIGIN}", filepath.Dir(path), "$ORIGIN", filepath.Dir(path))
 	dirs := func(tag elf.DynTag) []string {
@@ -115,6 +119,8 @@ func (r *Resolver) find(name string, by *object, rpath []string) (found *object,
 		return slices.ContainsFunc(dirs, func(dir string) bool { return fits(filepath.Join(dir, name)) })
 	}
 	switch {
+	case r.loaded[name] != nil:
+		found = r.loaded[name]
 	case strings.Contains(name, "/"):
 		fits(name)
 	case len(by.runpath) == 0 && within(rpath):
@@ -133,5 +139,5 @@ func IsStub(path string) bool {
 
 // After returns a resolver whose LD_LIBRARY_PATH starts with dirs. The two share what they have read.
 func (r *Resolver) After(dirs []string) *Resolver {
-	return &Resolver{slices.Concat(dirs, r.envDirs), r.system, r.objects}
+	return &Resolver{slices.Concat(dirs, r.envDirs), r.system, r.objects, r.loaded}
 }

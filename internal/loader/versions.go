@@ -1,0 +1,59 @@
+package loader
+
+import (
+	"debug/elf"
+	"slices"
+)
+
+// MissingVersion names symbol versions, such as FABRIC_1.7, that a file needs and the library it gets does not define.
+type MissingVersion struct {
+	Versions []string
+	NeededBy string
+	From     Library
+}
+
+// MissingVersions checks path and every library of its closure. The loader stops at the first; this lists them all.
+func MissingVersions(path string, closure []Library) []MissingVersion {
+	defined, needs := map[string][]string{}, map[string][]elf.DynamicVersionNeed{}
+	files := []string{path}
+	for _, library := range closure {
+		files = append(files, library.Path)
+	}
+	for _, file := range files {
+		defined[file], needs[file] = readVersions(file)
+	}
+	var missing []MissingVersion
+	for _, file := range files {
+		for _, need := range needs[file] {
+			at := slices.IndexFunc(closure, func(l Library) bool { return l.Name == need.Name })
+			if at < 0 || defined[closure[at].Path] == nil { // the loader lets a library with no versions pass
+				continue
+			}
+			lack := MissingVersion{NeededBy: file, From: closure[at]}
+			for _, version := range need.Needs {
+				if version.Flags&elf.VER_FLG_WEAK == 0 && !slices.Contains(defined[lack.From.Path], version.Dep) {
+					lack.Versions = append(lack.Versions, version.Dep)
+				}
+			}
+			if slices.Sort(lack.Versions); lack.Versions != nil {
+				missing = append(missing, lack)
+			}
+		}
+	}
+	return missing
+}
+
+// readVersions is empty for a file that is missing or has no version tables.
+func readVersions(path string) (defined []string, needs []elf.DynamicVersionNeed) {
+	f, err := elf.Open(path)
+	if err != nil {
+		return nil, nil
+	}
+	defer f.Close()
+	versions, _ := f.DynamicVersions()
+	for _, version := range versions {
+		defined = append(defined, version.Name)
+	}
+	needs, _ = f.DynamicVersionNeeds()
+	return defined, needs
+}
