@@ -1,0 +1,113 @@
+package nccl
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/plugsmith/plugsmith/internal/loader"
+	"github.com/plugsmith/plugsmith/internal/proc"
+)
+
+func (f Flavor) soname() string {
+	if f == RCCL {
+		return "librccl.so.1"
+	}
+	return "libnccl.so.2"
+}
+
+// Find returns the libraries that a job with this environment could load, the likeliest first. It starts no process.
+// given, if set, is the only answer: a file, a folder that holds one, or a version.
+func Find(flavor Flavor, given string, env []string) ([]Library, error) {
+	if given != "" {
+		library, err := fromGiven(flavor, given)
+		return []Library{library}, err
+	}
+	var found []Library
+	add := func(origin Origin, paths []string) {
+		if len(paths) > 0 && !slices.ContainsFunc(found, func(l Library) bool { return loader.SameFile(l.Path, paths[0]) }) {
+			found = append(found, inspect(paths[0], origin))
+		}
+	}
+	resolver := loader.NewResolver(proc.Getenv(env, "LD_LIBRARY_PATH"))
+	stem, _, _ := strings.Cut(flavor.soname(), ".")
+	for _, path := range resolver.Preloads(env) {
+		if strings.HasPrefix(filepath.Base(path), stem+".so") {
+			return []Library{inspect(path, Preloaded)}, nil // no other copy can win
+		}
+	}
+	add(LoaderPath, resolver.Search(flavor.soname(), ""))
+	if flavor == RCCL {
+		add(Wheel, inWheels(env, "torch/lib/librccl.so*"))
+		add(ROCm, resolver.Search(filepath.Join(cmp.Or(proc.Getenv(env, "ROCM_PATH"), "/opt/rocm"), "lib", flavor.soname()), ""))
+	} else {
+		add(Wheel, inWheels(env, "nvidia/nccl/lib/libnccl.so.2"))
+	}
+	return found, nil
+}
+
+func fromGiven(flavor Flavor, given string) (Library, error) {
+	path, err := filepath.Abs(given)
+	if err != nil {
+		return Library{}, err
+	}
+	info, err := os.Stat(path)
+	if version, ok := ParseVersion(given); ok && err != nil {
+		return Library{Flavor: flavor, Version: version, Origin: Given}, nil
+	}
+	if err != nil {
+		return Library{}, fmt.Errorf("--nccl: %w; give the library's file or folder, or a version such as 2.27.3", err)
+	}
+	if !info.IsDir() {
+		return inspect(path, Given), nil
+	}
+	for _, name := range []string{flavor.soname(), NCCL.soname(), RCCL.soname()} {
+		for _, dir := range []string{"", "lib", "lib64"} {
+			if _, err := os.Stat(filepath.Join(path, dir, name)); err == nil {
+				return inspect(filepath.Join(path, dir, name), Given), nil
+			}
+		}
+	}
+	return Library{}, fmt.Errorf("--nccl: there is no %s in %s or its lib folder; give the library's file", flavor.soname(), path)
+}
+
+// inWheels looks where the job's Python imports from, without starting it.
+func inWheels(env []string, pattern string) []string {
+	var found []string
+	glob := func(dir, pattern string) {
+		if dir != "" {
+			found = append(found, globIn(dir, pattern)...)
+		}
+	}
+	for _, dir := range filepath.SplitList(proc.Getenv(env, "PYTHONPATH")) {
+		glob(dir, pattern)
+	}
+	prefixes := []string{proc.Getenv(env, "VIRTUAL_ENV")}
+	if home := proc.Getenv(env, "HOME"); prefixes[0] == "" && home != "" {
+		prefixes[0] = filepath.Join(home, ".local") // a virtual environment hides the user's own packages
+	}
+	path := proc.Getenv(env, "PATH")
+	if python := cmp.Or(proc.LookPath("python3", path), proc.LookPath("python", path)); python != "" {
+		prefix := filepath.Dir(filepath.Dir(python))
+		if prefix == "/usr" || prefix == "/" {
+			prefixes, prefix = append(prefixes, "/usr/local"), "/usr"
+		}
+		prefixes = append(prefixes, prefix)
+	}
+	for _, prefix := range append(prefixes, proc.Getenv(env, "CONDA_PREFIX")) {
+		for _, lib := range []string{"lib", "lib64"} {
+			glob(prefix, lib+"/python3*/*-packages/"+pattern)
+		}
+	}
+	return found
+}
+
+// globIn keeps the special characters of dir out of the pattern.
+func globIn(dir, pattern string) []string {
+	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
+	found, _ := filepath.Glob(filepath.Join(escape.Replace(dir), pattern))
+	return found
+}

@@ -1,0 +1,112 @@
+package nccl
+
+import (
+	"bytes"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/plugsmith/plugsmith/internal/loader"
+)
+
+// Origin says how a library was found.
+type Origin string
+
+const (
+	Given      Origin = "--nccl"
+	Preloaded  Origin = "LD_PRELOAD"
+	LoaderPath Origin = "the loader's path"
+	Wheel      Origin = "a pip wheel"
+	ROCm       Origin = "the ROCm installation"
+)
+
+// Library is one NCCL or RCCL, as far as it can be known without loading it.
+type Library struct {
+	Flavor  Flavor
+	Version Version
+	// Path is empty when there is no file: the user gave a version, or none was found.
+	Path   string
+	Origin Origin
+
+	cudaMajor int
+	tables    ABIs
+}
+
+// inspect leaves out what it cannot read. Loading the file then says what is wrong with it.
+func inspect(path string, origin Origin) Library {
+	l := Library{Flavor: FlavorOf(filepath.Base(path)), Path: path, Origin: origin}
+	constants, _ := loader.Constants(path)
+	l.tables = tablesIn(constants)
+	for _, flavor := range []Flavor{NCCL, RCCL} {
+		for _, rest := range bytes.Split(constants, []byte(flavor+" version "))[1:] {
+			banner, _, _ := bytes.Cut(rest, []byte{0})
+			text := strings.TrimLeft(string(banner), " :")
+			if version, ok := ParseVersion(text[:min(len(text), 12)]); ok {
+				l.Flavor, l.Version = flavor, version
+				if _, cuda, ok := strings.Cut(text, "+cuda"); ok {
+					l.cudaMajor = leadingNumber(cuda)
+				}
+			}
+		}
+	}
+	// RCCL's file names carry ROCm's version, not its own.
+	if real, err := filepath.EvalSymlinks(path); err == nil && l.Version == 0 {
+		l.Version, _ = ParseVersion(strings.TrimPrefix(filepath.Base(real), "libnccl.so."))
+	}
+	return l
+}
+
+// Accepts returns the plugin tables that the library looks up, or nil if that is unknown.
+func (l Library) Accepts() ABIs {
+	if len(l.tables[Net]) > 0 {
+		return l.tables
+	}
+	return acceptedBy(l.Version)
+}
+
+func (l Library) String() string { return fmt.Sprint(string(l.Flavor), " ", l.Version) }
+
+// PluginNames returns what the library passes to dlopen, in order, for a value of NCCL_NET_PLUGIN or its kin.
+func (l Library) PluginNames(kind Kind, value string) []string {
+	prefixes := []string{"libnccl-" + strings.ToLower(string(kind))}
+	if l.Flavor == RCCL && kind == Net {
+		prefixes = []string{"librccl-net", "libnccl-net"} // ROCm releases differ
+	}
+	entries := []string{value}
+	if kind != Tuner && (l.Version == 0 || l.Version >= V(2, 27, 0)) {
+		entries = strings.Split(value, ",")
+	}
+	var names []string
+	for _, entry := range entries {
+		if strings.EqualFold(entry, "none") {
+			continue
+		}
+		if entry != "" && l.Version.TakesPaths() {
+			names = append(names, entry)
+		}
+		for _, prefix := range prefixes {
+			if entry == "" {
+				names = append(names, prefix+".so")
+			} else if !strings.Contains(entry, "/") {
+				names = append(names, prefix+"-"+entry+".so")
+			}
+		}
+	}
+	return names
+}
+
+// ShortName returns the value that every release expands to the plugin's file name, such as ofi for
+// libnccl-net-ofi.so.
+func ShortName(path string) (string, bool) {
+	for _, prefix := range []string{"libnccl-net-", "librccl-net-", "libnccl-tuner-"} {
+		if rest, ok := strings.CutPrefix(filepath.Base(path), prefix); ok {
+			return strings.CutSuffix(rest, ".so")
+		}
+	}
+	return "", false
+}
+
+func leadingNumber(text string) (n int) {
+	_, _ = fmt.Sscanf(text, "%d", &n) // zero stands for none
+	return n
+}
