@@ -40,9 +40,6 @@ const (
 	Slingshot  Fabric = "Slingshot"
 )
 
-// Verbs reports whether NCCL's and UCX's own InfiniBand code can drive the fabric.
-func (f Fabric) Verbs() bool { return f == InfiniBand || f == RoCE }
-
 // Fault says why a NIC can carry no traffic.
 type Fault string
 
@@ -58,6 +55,14 @@ type NIC struct {
 	Ports  []int  `json:"active_ports,omitempty"`
 	Fault  Fault  `json:"fault,omitempty"`
 	Device
+}
+
+// Kind gives the fabric, and the fault if there is one.
+func (n NIC) Kind() string {
+	if n.Fault != "" {
+		return string(n.Fabric) + " (" + string(n.Fault) + ")"
+	}
+	return string(n.Fabric)
 }
 
 // Mellanox reports whether NVIDIA's networking division made the NIC.
@@ -77,6 +82,9 @@ type Machine struct {
 	devices []Device
 }
 
+// PCIFunctions counts everything on the PCI bus, bridges included.
+func (m Machine) PCIFunctions() int { return len(m.devices) }
+
 // Vendor returns the maker of the node's GPUs, or "" if it has none. Where both makers are present NVIDIA wins,
 // since AMD also builds display cores into its CPUs.
 func (m Machine) Vendor() Vendor {
@@ -94,6 +102,15 @@ func (m Machine) Working(fabrics ...Fabric) []NIC {
 	return slices.DeleteFunc(slices.Clone(m.NICs), func(n NIC) bool {
 		return n.Fault != "" || len(fabrics) > 0 && !slices.Contains(fabrics, n.Fabric)
 	})
+}
+
+// Main returns the working NICs of the network that jobs run on. A node with EFA or Slingshot can show a ConnectX
+// as well, for storage or to manage its NVSwitches.
+func (m Machine) Main() []NIC {
+	if own := m.Working(EFA, Slingshot); len(own) > 0 {
+		return own
+	}
+	return m.Working()
 }
 
 // Names lists the NICs' names.

@@ -24,7 +24,7 @@ type Row struct {
 
 // Matrix measures every GPU against every GPU and NIC.
 func (m Machine) Matrix() Matrix {
-	nearest := Nearest(m.GPUs, m.Working())
+	nearest := Nearest(m.GPUs, m.Main())
 	rows := make([]Row, len(m.GPUs))
 	for i, gpu := range m.GPUs {
 		row := Row{GPU: gpu.Name, ToNICs: []Distance{}}
@@ -74,11 +74,7 @@ func (m Matrix) WriteText(w io.Writer) {
 		}, cmp.Or(m.Rows[i].Nearest, "none"))
 	}
 	for i, nic := range m.NICs {
-		kind := string(nic.Fabric)
-		if nic.Fault != "" {
-			kind += " (" + string(nic.Fault) + ")"
-		}
-		line(nic.Name, kind, nic.Device, func(row Row) string { return row.ToNICs[i].String() }, "-")
+		line(nic.Name, nic.Kind(), nic.Device, func(row Row) string { return row.ToNICs[i].String() }, "-")
 	}
 	table.Flush()
 	if len(m.GPUs) > 0 {

@@ -31,6 +31,12 @@ func Root(dir string) (string, error) {
 	return "", fmt.Errorf("%s is not a sysfs tree: it has no bus/pci, class or devices; pass --sysfs a copy of /sys", dir)
 }
 
+// DevDir returns the dev folder that goes with a sysfs: /dev, or the one beside a saved tree.
+func DevDir(sysfs string) string {
+	root, _ := Root(sysfs) // Read reports a bad one
+	return filepath.Join(root, "..", "dev")
+}
+
 // Read finds the GPUs and NICs in a live or saved sysfs.
 func Read(dir string) (Machine, error) {
 	root, err := Root(dir)

@@ -38,6 +38,9 @@ type Tree struct {
 func New(t testing.TB) Tree {
 	tree := Tree{t, t.TempDir()}
 	testkit.Must(t, os.MkdirAll(tree.Sys("bus/pci/devices"), 0o755))
+	for _, file := range []string{"thread_siblings", "core_siblings"} { // hwloc wants one CPU
+		testkit.Write(t, tree.Sys("devices/system/cpu/cpu0/topology", file), "1\n")
+	}
 	return tree
 }
 
@@ -48,6 +51,28 @@ func (tree Tree) Sys(parts ...string) string {
 
 // Add puts a device at a path such as pci0000:10/0000:10:01.0/0000:11:00.0.
 func (tree Tree) Add(path string, part Part, numa int) {
+	tree.function(path, part, numa)
+	// hwloc rebuilds the tree from the bus numbers in each bridge's configuration space.
+	const headerType, primary, secondary, subordinate = 0x0e, 0x18, 0x19, 0x1a
+	for below, bridge := path, filepath.Dir(path); strings.Contains(bridge, "/"); below, bridge = bridge, filepath.Dir(bridge) {
+		config, err := os.ReadFile(tree.Sys("devices", bridge, "config"))
+		if err != nil {
+			config = make([]byte, 256)
+			tree.function(bridge, Part{0x060400, 0x10b5, 0x9781}, numa)
+		}
+		config[headerType], config[primary], config[secondary] = 1, tree.bus(bridge), tree.bus(below)
+		config[subordinate] = max(config[subordinate], tree.bus(path))
+		testkit.Write(tree.t, tree.Sys("devices", bridge, "config"), string(config))
+	}
+}
+
+func (tree Tree) bus(path string) (bus byte) {
+	_, err := fmt.Sscanf(filepath.Base(path), "%x:%x:", new(int), &bus)
+	testkit.Must(tree.t, err)
+	return bus
+}
+
+func (tree Tree) function(path string, part Part, numa int) {
 	dir := tree.Sys("devices", path)
 	testkit.Write(tree.t, dir+"/class", fmt.Sprintf("0x%06x\n", part.Class))
 	testkit.Write(tree.t, dir+"/vendor", fmt.Sprintf("0x%04x\n", part.Vendor))
