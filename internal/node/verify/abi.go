@@ -1,0 +1,91 @@
+package verify
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/plugsmith/plugsmith/internal/loader"
+	"github.com/plugsmith/plugsmith/internal/node/nccl"
+	"github.com/plugsmith/plugsmith/internal/node/report"
+)
+
+const (
+	checkNet     report.Check = "net-abi"
+	checkTuner   report.Check = "tuner"
+	checkSymbols report.Check = "symbols"
+
+	matchRelease = "use a plugin release made for this NCCL, or an NCCL that the plugin supports"
+)
+
+// compare returns a pass or a skip, or else the text of the mismatch.
+func (in *inspection) compare(check report.Check, kind nccl.Kind, tables nccl.ABIs) (finding report.Finding, mismatch string) {
+	accepts := in.library.Accepts()
+	exports := fmt.Sprintf("exports %s %s", strings.ToLower(string(kind)), tables.List(kind))
+	if accepts == nil {
+		return check.Skip("%s, but there is no known %s to compare with; pass --nccl", exports, in.library.Flavor), ""
+	}
+	if version := tables.Newest(kind, accepts); version != 0 {
+		return check.Pass("%s; %s takes v%d", exports, in.library, version), ""
+	}
+	return finding, fmt.Sprintf("the plugin %s; %s accepts %s", exports, in.library, accepts.List(kind))
+}
+
+func (in *inspection) checkNetABI() report.Report {
+	if len(in.tables[nccl.Net]) == 0 {
+		return report.Report{checkNet.Fail(in.Plugin+" exports no ncclNetPlugin_vN", fallsBack,
+			"name the net plugin, and not its tuner or another library; if this is it, link it so that its tables stay visible")}
+	}
+	finding, mismatch := in.compare(checkNet, nccl.Net, in.tables)
+	if mismatch != "" {
+		finding = checkNet.Fail(mismatch, fallsBack, matchRelease)
+	}
+	return report.Report{finding}
+}
+
+// checkTuner follows NCCL, which looks inside the net plugin when no tuner file opens.
+func (in *inspection) checkTuner(ctx context.Context, file string) report.Report {
+	const cost = "NCCL picks algorithms by its own model, which can be slower on this fabric"
+	asked := in.settings.Get("NCCL_TUNER_PLUGIN")
+	if strings.EqualFold(asked.Value, "none") {
+		if len(in.tables[nccl.Tuner]) == 0 {
+			return nil
+		}
+		return report.Report{checkTuner.Warn(asked.String()+" turns the plugin's tuner off", cost, "remove it")}
+	}
+	tables := in.tables
+	if file != "" && !loader.SameFile(file, in.Plugin) {
+		symbols, err := loader.Exports(file)
+		if err == nil {
+			_, err = loader.Ask(ctx, loader.Query{Path: file, After: in.after}, in.settings.Env())
+		}
+		if err != nil {
+			return report.Report{checkTuner.Warn(fmt.Sprintf("%s: %v", file, err), cost, "mend what the loader names")}
+		}
+		tables = nccl.Exported(symbols)
+	}
+	if len(tables[nccl.Tuner]) == 0 {
+		if asked.Value == "" {
+			return nil
+		}
+		return report.Report{checkTuner.Warn(fmt.Sprintf("%s leads to %s, so there is no tuner", asked, cmp.Or(file, "no file")), cost, "correct it, or remove it")}
+	}
+	finding, mismatch := in.compare(checkTuner, nccl.Tuner, tables)
+	if mismatch != "" {
+		finding = checkTuner.Warn(mismatch, cost, matchRelease)
+	}
+	return report.Report{finding}
+}
+
+func (in *inspection) checkLeaks() report.Report {
+	leaked := slices.DeleteFunc(slices.Clone(in.symbols), func(name string) bool { return !strings.HasPrefix(name, "hwloc_") })
+	if len(leaked) == 0 {
+		return report.Report{checkSymbols.Pass("no hwloc symbol is exported")}
+	}
+	slices.Sort(leaked)
+	return report.Report{checkSymbols.Fail("the plugin exports its own hwloc: "+report.Some(leaked),
+		"in a process that has another hwloc, as under MPI, calls go to the wrong one, and crash or see a wrong topology",
+		"link it with -Wl,--exclude-libs,libhwloc.a, as `plugsmith build` does")}
+}

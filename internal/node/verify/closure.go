@@ -1,0 +1,83 @@
+package verify
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/plugsmith/plugsmith/internal/loader"
+	"github.com/plugsmith/plugsmith/internal/node/nccl"
+	"github.com/plugsmith/plugsmith/internal/node/report"
+)
+
+const (
+	checkClosure report.Check = "libraries"
+	checkLoad    report.Check = "load"
+)
+
+func (in *inspection) checkClosure() report.Report {
+	var findings report.Report
+	for _, library := range in.closure {
+		switch {
+		case library.Path == "":
+			findings = append(findings, checkClosure.Fail(fmt.Sprintf("%s is not found; %s needs it", library.Name, library.NeededBy),
+				fallsBack, "install it in the job's image, or add its folder to LD_LIBRARY_PATH"))
+		case loader.IsStub(library.Path):
+			findings = append(findings, checkClosure.Fail(fmt.Sprintf("%s is the link-time stub %s", library.Name, library.Path),
+				"every call into the driver fails", "take "+filepath.Dir(library.Path)+" off LD_LIBRARY_PATH"))
+		}
+	}
+	for _, lack := range loader.MissingVersions(in.Plugin, in.closure) {
+		findings = append(findings, checkClosure.Fail(
+			fmt.Sprintf("%s lacks %s; %s needs it", lack.From.Path, strings.Join(lack.Versions, ", "), lack.NeededBy), fallsBack, in.versionRemedy(lack)))
+	}
+	// Some builds open CUDA's runtime by the name that only its development package installs.
+	const runtime = "libcudart.so"
+	if bytes.Contains(append([]byte{0}, in.constants...), []byte("\x00"+runtime+"\x00")) && in.resolver.Search(runtime, in.Plugin) == nil {
+		findings = append(findings, checkClosure.Warn("the plugin names "+runtime+", with no version, and the loader finds no such file",
+			"if it opens that file at start-up, it fails and NCCL falls back", "link "+runtime+" to the versioned file beside it"))
+	}
+	if findings.Err(false) == nil {
+		findings = append(findings, checkClosure.Pass("%d found, with every symbol version that is needed", len(in.closure)))
+	}
+	return findings
+}
+
+func (in *inspection) versionRemedy(lack loader.MissingVersion) string {
+	if strings.HasPrefix(lack.Versions[0], "GLIBC_") {
+		return "the C library here is older than the one it was built on; build it in the job's image"
+	}
+	others := slices.DeleteFunc(in.resolver.Search(lack.From.Name, lack.NeededBy), func(path string) bool { return loader.SameFile(path, lack.From.Path) })
+	if len(others) > 0 {
+		return fmt.Sprintf("that copy hides %s; put the one that matches first on LD_LIBRARY_PATH, or in LD_PRELOAD", strings.Join(others, " and "))
+	}
+	return fmt.Sprintf("install the %s that it was built with, or build it again against this one", lack.From.Name)
+}
+
+// netTable is the table that NCCL would pick or, if that is unknown, the plugin's newest.
+func (in *inspection) netTable() string {
+	version := in.tables.Newest(nccl.Net, in.library.Accepts())
+	if version == 0 {
+		version = in.tables.Newest(nccl.Net, in.tables)
+	}
+	return nccl.Net.Symbol(version)
+}
+
+func (in *inspection) load(ctx context.Context) (loader.Answer, error) {
+	return loader.Ask(ctx, loader.Query{Path: in.Plugin, After: in.after, Table: in.netTable()}, in.settings.Env())
+}
+
+func (in *inspection) checkLoad(answer loader.Answer, err error) report.Report {
+	switch {
+	case err != nil:
+		return report.Report{checkLoad.Fail(fmt.Sprintf("%s: %v", in.Plugin, err),
+			"NCCL falls back without an error if dlopen fails; a crash or a hang takes the job with it",
+			"mend what the loader names, or build the plugin in the job's image with `plugsmith build`")}
+	case answer.TableName == "":
+		return report.Report{checkLoad.Pass("%s loads", in.Plugin)}
+	}
+	return report.Report{checkLoad.Pass("%s loads; its network is called %q", in.Plugin, answer.TableName)}
+}

@@ -1,0 +1,46 @@
+package verify
+
+import (
+	"bytes"
+	"strings"
+
+	"github.com/plugsmith/plugsmith/internal/node/gin"
+	"github.com/plugsmith/plugsmith/internal/node/nccl"
+	"github.com/plugsmith/plugsmith/internal/node/report"
+	"github.com/plugsmith/plugsmith/internal/node/topo"
+)
+
+// checkGIN only warns unless NCCL_GIN_TYPE forces a backend, because most jobs never use GIN.
+func (in *inspection) checkGIN() report.Report {
+	const cost = "kernels that use GIN cannot run on the plugin; collectives are not affected"
+	communicator := gin.Communicator{Hosts: max(in.Hosts, 1), Library: in.library, Machine: in.machine, Plugin: in.tables, Settings: in.settings}
+	if len(in.tables[nccl.GIN])+len(in.tables[nccl.RMA]) == 0 {
+		return communicator.Forced()
+	}
+	kind := nccl.GIN
+	if accepts := in.library.Accepts(); in.tables.Newest(nccl.GIN, accepts) == 0 && in.tables.Newest(nccl.RMA, accepts) != 0 {
+		kind = nccl.RMA
+	}
+	finding, mismatch := in.compare(gin.Check, kind, in.tables)
+	if mismatch != "" {
+		finding = gin.Check.Warn(mismatch, cost, matchRelease)
+	}
+	findings := report.Report{finding}
+
+	remedy := "install GDRCopy 2.5 or later, load its gdrdrv module, and pass /dev/gdrdrv into the container"
+	communicator.GDRCopy = gin.GDRCopy(in.resolver, in.Plugin, topo.DevDir(in.Sysfs))
+	if bytes.Contains(in.constants, []byte("GDRCopy support not available at compile time")) {
+		communicator.GDRCopy, remedy = "the plugin was compiled without GDRCopy's header", "build it with `plugsmith build`, which supplies the header"
+	}
+	if communicator.GDRCopy != "" {
+		findings = append(findings, gin.Check.Warn(communicator.GDRCopy, cost, remedy))
+	} else {
+		findings = append(findings, gin.Check.Pass("libgdrapi and gdrdrv are present"))
+	}
+	for _, off := range []nccl.Setting{{Name: "NCCL_GIN_ENABLE", Value: "0"}, {Name: "OFI_NCCL_PROTOCOL", Value: "SENDRECV"}} {
+		if set := in.settings.Get(off.Name); strings.EqualFold(set.Value, off.Value) {
+			findings = append(findings, gin.Check.Warn(set.String()+" turns the plugin's GIN off", cost, "remove it"))
+		}
+	}
+	return append(findings, communicator.Forced()...)
+}

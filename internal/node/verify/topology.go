@@ -1,0 +1,125 @@
+package verify
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/plugsmith/plugsmith/internal/loader"
+	"github.com/plugsmith/plugsmith/internal/node/report"
+	"github.com/plugsmith/plugsmith/internal/node/topo"
+	"github.com/plugsmith/plugsmith/internal/proc"
+)
+
+const (
+	checkHwloc  report.Check = "hwloc"
+	checkGroups report.Check = "nic-groups"
+
+	losesRDMA = "aws-ofi-nccl logs `Unexpected topo group size of %d`, and the job loses RDMA and GIN"
+)
+
+// hwlocFile returns the file that holds the plugin's hwloc: the plugin itself, a shared library, or "" if it uses none.
+func (in *inspection) hwlocFile() string {
+	if bytes.Contains(in.constants, []byte("HWLOC_FSROOT")) {
+		return in.Plugin
+	}
+	if at := slices.IndexFunc(in.closure, func(l loader.Library) bool {
+		return l.NeededBy == in.Plugin && strings.HasPrefix(l.Name, "libhwloc.so")
+	}); at >= 0 {
+		return in.closure[at].Path
+	}
+	return ""
+}
+
+func (in *inspection) checkTopology(ctx context.Context) report.Report {
+	const rebuild = "build the plugin with `plugsmith build`, or against a hwloc configured without --disable-io and --disable-pci"
+	file := in.hwlocFile()
+	// hwloc's Linux backend has this path exactly when it is compiled with PCI discovery.
+	if constants, err := loader.Constants(file); err == nil && !bytes.Contains(constants, []byte("/sys/bus/pci/slots/")) {
+		return report.Report{checkHwloc.Fail("the hwloc in "+file+" was built without PCI discovery", fmt.Sprintf(losesRDMA, 0), rebuild)}
+	}
+	if in.Probe == "" {
+		if file == "" {
+			return nil
+		}
+		return report.Report{checkHwloc.Pass("the hwloc in %s was built with PCI discovery", file),
+			checkGroups.Skip("only plugsmith's own builds hold the probe that shows what their hwloc sees")}
+	}
+	seen, err := in.runProbe(ctx)
+	if err != nil {
+		return report.Report{checkHwloc.Fail(fmt.Sprintf("%s: %v", in.Probe, err), "the plugin's hwloc fails in the same way when it starts",
+			"remove any HWLOC_* variable; if none is set, build the plugin in the job's image")}
+	}
+	remedy := rebuild
+	if slices.ContainsFunc(in.settings.Env(), func(entry string) bool { return strings.HasPrefix(entry, "HWLOC_") }) {
+		remedy = "remove the HWLOC_* variables"
+	}
+	switch {
+	case in.machine.PCIFunctions() == 0:
+		return report.Report{checkHwloc.Skip("%s shows no PCI device, so hwloc has none to find", in.Sysfs)}
+	case len(seen) == 0:
+		return report.Report{checkHwloc.Fail(fmt.Sprintf("the plugin's hwloc sees no PCI device, and sysfs has %d", in.machine.PCIFunctions()),
+			fmt.Sprintf(losesRDMA, 0), remedy)}
+	}
+	return report.Report{checkHwloc.Pass("sees %s", report.Count(len(seen), "PCI device")), in.checkGroups(seen, remedy)}
+}
+
+func (in *inspection) checkGroups(seen pciTree, remedy string) report.Finding {
+	const most = 4
+	nics := in.machine.Main()
+	if len(nics) == 0 {
+		return checkGroups.Skip("this node has no working RDMA NIC to group")
+	}
+	unseen := slices.DeleteFunc(slices.Clone(nics), func(n topo.NIC) bool { return seen[n.Address] != nil })
+	if filter := in.settings.Get("OFI_NCCL_SKIP_NICS_WITHOUT_ACCEL_AT_SAME_PCI_LEVEL"); len(unseen) == 0 {
+		if filter.Value != "" && filter.Value != "0" && !strings.EqualFold(filter.Value, "false") {
+			nics, remedy = seen.besideAGPU(in.machine.GPUs, nics), "remove "+filter.String()
+		}
+	}
+	switch largest := seen.largestGroup(in.machine.GPUs, nics); {
+	case largest == 0:
+		return checkGroups.Fail("none of this node's NICs is left in the plugin's topology", fmt.Sprintf(losesRDMA, 0), remedy)
+	case largest > most:
+		return checkGroups.Fail(fmt.Sprintf("%d NICs fall to one GPU, and the plugin allows %d", largest, most), fmt.Sprintf(losesRDMA, largest),
+			"make sure that the job's /sys shows every GPU, or hide the NICs that it does not need")
+	case len(unseen) > 0:
+		return checkGroups.Fail("the plugin's hwloc does not see "+report.Some(topo.Names(unseen)), "the plugin leaves them out, and has less bandwidth", remedy)
+	default:
+		return checkGroups.Pass("the largest group has %s, and the plugin allows 1 to %d", report.Count(largest, "NIC"), most)
+	}
+}
+
+// runProbe parses lines of "pci ADDRESS ANCESTOR...", nearest ancestor first.
+func (in *inspection) runProbe(ctx context.Context) (pciTree, error) {
+	env := in.settings.Env()
+	if root, _ := topo.Root(in.Sysfs); !loader.SameFile(root, "/sys") {
+		// hwloc reads a saved tree only under the name sys.
+		dir, err := os.MkdirTemp("", "plugsmith-sysfs-")
+		if err != nil {
+			return nil, err
+		}
+		defer os.RemoveAll(dir)
+		if root, err = filepath.Abs(root); err != nil {
+			return nil, err
+		}
+		if err := os.Symlink(root, filepath.Join(dir, "sys")); err != nil {
+			return nil, err
+		}
+		env = append([]string{"HWLOC_FSROOT=" + dir, "HWLOC_COMPONENTS=linux,stop"}, env...)
+	}
+	out, err := proc.Output(ctx, proc.Command{Args: []string{in.Probe}, Env: env})
+	if err != nil {
+		return nil, fmt.Errorf("%w: %s", err, strings.TrimSpace(out))
+	}
+	tree := pciTree{}
+	for line := range strings.Lines(out) {
+		if fields := strings.Fields(line); len(fields) > 2 && fields[0] == "pci" {
+			tree[topo.Address(fields[1])] = fields[2:]
+		}
+	}
+	return tree, nil
+}

@@ -1,0 +1,104 @@
+package verify
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/plugsmith/plugsmith/internal/loader"
+	"github.com/plugsmith/plugsmith/internal/node/nccl"
+	"github.com/plugsmith/plugsmith/internal/node/report"
+	"github.com/plugsmith/plugsmith/internal/node/topo"
+)
+
+const checkEnvironment report.Check = "environment"
+
+// selected returns the first file that NCCL's search for a kind of plugin reaches, or "".
+func (in *inspection) selected(kind nccl.Kind, variable string) string {
+	for _, name := range in.library.PluginNames(kind, in.settings.Get(variable).Value) {
+		if found := in.resolver.Search(name, in.library.Path); found != nil {
+			return found[0]
+		}
+	}
+	return ""
+}
+
+func (in *inspection) checkSelection() report.Report {
+	asked, file := in.settings.Get("NCCL_NET_PLUGIN"), in.selected(nccl.Net, "NCCL_NET_PLUGIN")
+	how, remedy := asked.String(), "set NCCL_NET_PLUGIN="+in.Plugin
+	if asked.Value == "" {
+		how = "NCCL_NET_PLUGIN is not set, and the default name"
+	}
+	if !in.library.Version.TakesPaths() {
+		remedy = "put " + filepath.Dir(in.Plugin) + " first on LD_LIBRARY_PATH, and "
+		if short, ok := nccl.ShortName(in.Plugin); ok {
+			remedy += "set NCCL_NET_PLUGIN=" + short
+		} else {
+			remedy += "unset NCCL_NET_PLUGIN"
+		}
+	}
+	remedy += "; for plugsmith's builds, `plugsmith env` and `run` do that"
+	var finding report.Finding
+	switch {
+	case loader.SameFile(file, in.Plugin):
+		finding = checkEnvironment.Pass("%s leads to this plugin", how)
+	case strings.EqualFold(asked.Value, "none"):
+		finding = checkEnvironment.Fail(how+" turns plugins off", fallsBack, remedy)
+	case file != "" && loader.SameFile(filepath.Dir(file), filepath.Dir(in.Plugin)) && asked.Value == "":
+		finding = checkEnvironment.Warn(how+" leads to "+file+", beside this one", "these checks do not cover the file that the job loads", remedy)
+	case file != "":
+		finding = checkEnvironment.Fail(how+" leads to another plugin, "+file, "the job runs on that one, or on none", remedy)
+	case asked.Value == "":
+		finding = checkEnvironment.Warn(how+" leads to no plugin", "a job that starts in this environment does not load it", remedy)
+	case !in.library.Version.TakesPaths() && strings.Contains(asked.Value, ".so"):
+		finding = checkEnvironment.Fail(fmt.Sprintf("%s names a file, which %s cannot take", how, in.library), fallsBack, remedy)
+	default:
+		finding = checkEnvironment.Fail(how+" leads to no file", fallsBack, remedy)
+	}
+	return report.Report{finding}
+}
+
+// checkNetName uses the name that the plugin had in the child, since aws-ofi-nccl renames itself after NCCL_NET.
+func (in *inspection) checkNetName(answer loader.Answer) report.Report {
+	switch forced := in.settings.Get("NCCL_NET"); {
+	case forced.Value == "" || strings.EqualFold(forced.Value, answer.TableName):
+		return nil
+	case answer.TableName == "":
+		return report.Report{checkEnvironment.Skip("%s cannot be compared with the plugin's name, which could not be read", forced)}
+	default:
+		return report.Report{checkEnvironment.Fail(fmt.Sprintf("%s asks for another network than the plugin's, %q", forced, answer.TableName),
+			"NCCL takes that network, or stops if there is none of that name", fmt.Sprintf("set NCCL_NET to %q, or remove it", answer.TableName))}
+	}
+}
+
+func (in *inspection) checkVariables() report.Report {
+	const (
+		otherTopology = "the plugin's hwloc may not see the real GPUs and NICs"
+		obsolete      = "none, but current EFA software does not need it"
+	)
+	usesHwloc, efa := in.hwlocFile() != "", len(in.machine.Working(topo.EFA)) > 0
+	var findings report.Report
+	for _, rule := range []struct {
+		applies     bool
+		name, value string // any value, if empty
+		cost        string
+	}{
+		{usesHwloc, "HWLOC_XMLFILE", "", otherTopology},
+		{usesHwloc, "HWLOC_SYNTHETIC", "", otherTopology},
+		{usesHwloc, "HWLOC_COMPONENTS", "", otherTopology},
+		{usesHwloc, "HWLOC_FSROOT", "", otherTopology},
+		{true, "NCCL_NET_GDR_LEVEL", "LOC", "GPUDirect RDMA is off, so every message is copied through host memory"},
+		{true, "NCCL_NET_GDR_LEVEL", "0", "GPUDirect RDMA is off, so every message is copied through host memory"},
+		{efa, "RDMAV_FORK_SAFE", "", "it can break EFA on recent kernels"},
+		{efa, "NCCL_PROTO", "simple", "small messages lose NCCL's low-latency protocols; only plugins up to 1.5 needed it"},
+		{efa, "FI_PROVIDER", "efa", obsolete},
+		{efa, "FI_EFA_USE_DEVICE_RDMA", "1", obsolete},
+		{efa, "FI_EFA_USE_DEVICE_RDMA", "0", "EFA does not use RDMA, so bandwidth falls"},
+		{efa, "FI_EFA_FORK_SAFE", "", obsolete},
+	} {
+		if set := in.settings.Get(rule.name); rule.applies && set.Value != "" && (rule.value == "" || strings.EqualFold(set.Value, rule.value)) {
+			findings = append(findings, checkEnvironment.Warn(set.String()+" is set", rule.cost, "remove it"))
+		}
+	}
+	return findings
+}
