@@ -83,3 +83,10 @@ func TestGroupSizesWithRealHwloc(t *testing.T) {
 	expect(t, findings, checkHwloc, report.Failed, "sees no PCI device", "Unexpected topo group size of 0", "remove the HWLOC_*")
 	expect(t, findings, checkEnvironment, report.Warned, "HWLOC_SYNTHETIC")
 }
+
+// The stand-in has only the strings of a static hwloc. scripts/gpu-check does the same with real builds.
+func TestAnyonesPluginOnAHwlocWithoutIO(t *testing.T) {
+	const linux = `const char *root = "HWLOC_FSROOT";`
+	expect(t, run(t, newJob(t, linux)), checkHwloc, report.Failed, "without PCI discovery", "Unexpected topo group size of 0", "--disable-io")
+	expect(t, run(t, newJob(t, linux+`const char *slots = "/sys/bus/pci/slots/";`)), checkHwloc, report.Passed, "with PCI discovery")
+}
