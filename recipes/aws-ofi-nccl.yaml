@@ -32,6 +32,33 @@ build:
     # Not ALL: the plugin's own code is in an archive too.
     LDFLAGS: -Wl,--exclude-libs,libhwloc.a
 
+# Stored with the plugin, for verify to run on the node.
+finish:
+  - compile:
+      into: libexec/plugsmith/hwloc-tree
+      program:
+        source: hwloc-tree.c
+        link: ["-I${hwloc}/include", "-L${hwloc.libdir}", -lhwloc, -lm, -pthread]
+
+env-when:
+  # Without it NCCL falls back to sockets in silence. HPE advises against it on one node.
+  several-hosts:
+    NCCL_NET: Libfabric
+  # HPE's settings, which also need srun --network=disable_rdzv_get. EFA needs none.
+  slingshot:
+    FI_MR_CACHE_MONITOR: userfaultfd
+    FI_CXI_DISABLE_HOST_REGISTER: 1
+    FI_CXI_DEFAULT_CQ_SIZE: 131072
+    FI_CXI_DEFAULT_TX_SIZE: 2048
+    FI_CXI_RDZV_PROTO: alt_read
+    FI_CXI_RDZV_EAGER_SIZE: 0
+    FI_CXI_RDZV_THRESHOLD: 0
+    FI_CXI_RDZV_GET_MIN: 0
+    FI_CXI_RX_MATCH_MODE: hybrid
+    NCCL_CROSS_NIC: 1
+    NCCL_NET_GDR_LEVEL: PHB
+    NCCL_SOCKET_IFNAME: hsn
+
 variants:
   gpu:
     cuda:
@@ -67,6 +94,9 @@ variants:
       env:
         NCCL_NET_PLUGIN: ${prefix}/lib/librccl-net-ofi.so
         NCCL_TUNER_PLUGIN: ${prefix}/lib/librccl-net-ofi.so
+      env-when:
+        slingshot:
+          HSA_FORCE_FINE_GRAIN_PCIE: 1
 
   # Always passed: configure's default depends on whether the build machine is on EC2.
   platform:
@@ -92,6 +122,11 @@ variants:
       checks:
         - text: {in: lib/libnccl-net-ofi.so, forbidden: [GDRCopy support not available at compile time]}
           because: configure did not accept GDRCopy's header, so GIN would fail in the job. See config.log, or pass --with gin=off to do without GIN.
+      # Proxy GIN needs no variable. EFA-GDA is never chosen unasked, since it lacks some kinds of signal.
+      env-when:
+        efa-gda:
+          NCCL_GIN_TYPE: 5
+          NCCL_SYM_GIN_KERNELS_ENABLE: 0
     off:
       build:
         configure: --with-gdrcopy=no

@@ -21,6 +21,14 @@ build:
   make:
     - HWLOC=${hwloc}
 
+# Stored with the plugin, for verify to run on the node.
+finish:
+  - compile:
+      into: libexec/plugsmith/hwloc-tree
+      program:
+        source: hwloc-tree.c
+        link: ["-I${hwloc}/include", "-L${hwloc.libdir}", -lhwloc, -lm, -pthread]
+
 checks:
   - symbols: {in: lib/libnccl-net.so, exported: [ncclNetPlugin_v*]}
     because: The plugin exports no net ABI, so NCCL would ignore it.

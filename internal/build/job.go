@@ -93,12 +93,12 @@ func (j *Job) unpack(object cache.Object, dir, prefix string) error {
 }
 
 // Finish applies the recipe's finish steps to a compiled tree.
-func (j *Job) Finish(compiled cache.Object) (cache.Object, error) {
+func (j *Job) Finish(ctx context.Context, compiled cache.Object) (cache.Object, error) {
 	end := j.Report.Step(j.node.Name, "finish")
 	dir, placeholder := j.path("finish"), reloc.Placeholder(j.node.Name)
 	err := j.unpack(compiled, dir, placeholder)
 	if err == nil {
-		err = j.failure("finish", finish.Apply(j.node.Spec.Finish, dir, j.vars(dir)))
+		err = j.failure("finish", finish.Apply(ctx, j.node.Spec.Finish, j.subject(dir)))
 	}
 	if end(); err != nil {
 		return cache.Object{}, err
@@ -114,23 +114,29 @@ func (j *Job) Check(ctx context.Context, finished cache.Object) ([]cache.Deferra
 	}
 	defer j.token.give()
 	defer j.Report.Step(j.node.Name, "check")()
-	prefix, toolchain := j.path("check"), j.node.Toolchain
+	prefix := j.path("check")
 	if err := j.unpack(finished, prefix, prefix); err != nil {
 		return nil, err
 	}
-	env := slices.Concat(j.searchEnv(prefix, false), toolchain.Flags, j.dependencyEnv())
-	for _, compiler := range toolchain.Compilers {
-		env = append(env, compiler.Variable+"="+strings.Join(compiler.Command, " "))
-	}
-	deferred, err := check.Run(ctx, slices.Concat(j.node.Spec.Checks, envChecks(j.node)), check.Subject{
-		Place: recipe.BuiltAt(prefix), Vars: j.vars(prefix), CC: toolchain.CC(), Env: env, Scratch: j.path("tmp"),
-		HostDirs: j.node.HostDirs(), Drivers: j.node.Drivers(),
-		HostNeeds: j.node.FromHosts(func(p *host.Package) []string { return p.Closure }),
-	})
+	deferred, err := check.Run(ctx, slices.Concat(j.node.Spec.Checks, envChecks(j.node)), j.subject(prefix))
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
 	return deferred, j.failure("check", err)
+}
+
+// subject describes a copy of the package, at prefix, to finish steps and checks.
+func (j *Job) subject(prefix string) check.Subject {
+	toolchain := j.node.Toolchain
+	env := slices.Concat(j.searchEnv(prefix, false), toolchain.Flags, j.dependencyEnv())
+	for _, compiler := range toolchain.Compilers {
+		env = append(env, compiler.Variable+"="+strings.Join(compiler.Command, " "))
+	}
+	return check.Subject{
+		Place: recipe.BuiltAt(prefix), Vars: j.vars(prefix), CC: toolchain.CC(), Env: env, Scratch: j.path("tmp"),
+		HostDirs: j.node.HostDirs(), Drivers: j.node.Drivers(),
+		HostNeeds: j.node.FromHosts(func(p *host.Package) []string { return p.Closure }),
+	}
 }
 
 // envChecks requires the files that the job's environment will name.

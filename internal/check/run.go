@@ -47,16 +47,25 @@ func (s Subject) probe(ctx context.Context, probe *recipe.Probe) error {
 	if err != nil {
 		return err
 	}
+	if err := s.compile(ctx, probe, dir, "-o", "probe"); err != nil {
+		return err
+	}
+	return s.run(ctx, "the probe "+filepath.Base(probe.Source.Raw), dir, append([]string{dir + "/probe"}, s.Vars.ExpandAll(probe.Args)...)...)
+}
+
+// Compile builds a program to keep. It is stripped, so that it holds no trace of the work folder.
+func (s Subject) Compile(ctx context.Context, probe *recipe.Probe, output string) error {
+	return s.compile(ctx, probe, s.Scratch, "-o", output, "-s", "-Wl,--build-id=none")
+}
+
+func (s Subject) compile(ctx context.Context, probe *recipe.Probe, dir string, flags ...string) error {
 	source := filepath.Base(probe.Source.Raw)
 	if err := os.WriteFile(filepath.Join(dir, source), []byte(probe.Code), 0o600); err != nil {
 		return err
 	}
 	compile := slices.Concat(s.CC[:1], []string{"-I" + s.Prefix + "/include", "-L" + s.LibDir}, s.CC[1:],
-		[]string{"-o", "probe", "./" + source}, s.Vars.ExpandAll(probe.Link))
-	if err := s.run(ctx, "compiling "+source, dir, compile...); err != nil {
-		return err
-	}
-	return s.run(ctx, "the probe "+source, dir, append([]string{dir + "/probe"}, s.Vars.ExpandAll(probe.Args)...)...)
+		flags, []string{"./" + source}, s.Vars.ExpandAll(probe.Link))
+	return s.run(ctx, "compiling "+source, dir, compile...)
 }
 
 func (s Subject) script(ctx context.Context, script recipe.Text) error {

@@ -147,7 +147,7 @@ func (m *maker) produce(ctx context.Context) (err error) {
 	if s.finished == nil {
 		s.finished = new(cache.Step)
 		if err = m.startWork(Reused); err == nil {
-			s.finished.Object, err = m.job.Finish(s.compiled.Object)
+			s.finished.Object, err = m.job.Finish(ctx, s.compiled.Object)
 		}
 	}
 	if s.checked == nil && err == nil {

@@ -131,9 +131,7 @@ func (p *Package) Describe(prefixes tree.Prefixes) *jobenv.Description {
 		HostDirs: p.FromHosts(func(h *host.Package) []string { return h.JobDirs }),
 	}
 	vars := p.Vars(d.Prefix, prefixes)
-	for _, variable := range p.Spec.Env {
-		d.Env = append(d.Env, jobenv.Variable{Name: variable.Name.Raw, Value: vars.Expand(variable.Value)})
-	}
+	d.SetEnv(p.Spec, vars)
 	for _, name := range p.Entry.Object.Refs {
 		if name != p.Name {
 			d.Runtime = append(d.Runtime, prefixes(name))

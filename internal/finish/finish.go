@@ -2,6 +2,7 @@
 package finish
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -12,17 +13,20 @@ import (
 	"github.com/plugsmith/plugsmith/internal/recipe"
 )
 
-// Apply runs the steps on the tree under dir.
-func Apply(steps []recipe.Finish, dir string, vars recipe.Vars) error {
-	root, err := os.OpenRoot(dir)
+// Apply runs the steps on the package's tree.
+func Apply(ctx context.Context, steps []recipe.Finish, pkg check.Subject) error {
+	root, err := os.OpenRoot(pkg.Prefix)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
 	for _, step := range steps {
-		if step.Merge != nil {
-			err = merge(root, step.Merge, vars)
-		} else {
+		switch {
+		case step.Merge != nil:
+			err = merge(root, step.Merge, pkg.Vars)
+		case step.Compile != nil:
+			err = compile(ctx, root, step.Compile, pkg)
+		default:
 			err = remove(root, step.Remove)
 		}
 		if err != nil {
@@ -30,6 +34,13 @@ func Apply(steps []recipe.Finish, dir string, vars recipe.Vars) error {
 		}
 	}
 	return nil
+}
+
+func compile(ctx context.Context, root *os.Root, step *recipe.Program, pkg check.Subject) error {
+	if err := root.MkdirAll(filepath.Dir(step.Into.Raw), 0o755); err != nil {
+		return step.Into.At.Errorf("%w", err)
+	}
+	return pkg.Compile(ctx, step.Program, filepath.Join(root.Name(), step.Into.Raw))
 }
 
 func remove(root *os.Root, patterns []recipe.Text) error {

@@ -12,6 +12,7 @@ import (
 	"github.com/plugsmith/plugsmith/cache"
 	"github.com/plugsmith/plugsmith/internal/loader"
 	"github.com/plugsmith/plugsmith/internal/proc"
+	"github.com/plugsmith/plugsmith/internal/recipe"
 	"github.com/plugsmith/plugsmith/internal/tree"
 )
 
@@ -27,6 +28,8 @@ type Description struct {
 	// Prefix is the path that the files were relocated for.
 	Prefix string     `json:"prefix"`
 	Env    []Variable `json:"env,omitempty"`
+	// EnvWhen holds what only some jobs get.
+	EnvWhen map[recipe.Situation][]Variable `json:"env_when,omitempty"`
 	// HostDirs holds the folders of host libraries that the loader does not search unasked.
 	HostDirs []string `json:"host_dirs,omitempty"`
 	// Runtime holds the prefixes of the bundled packages whose paths are in this one's files.
@@ -40,6 +43,20 @@ type Variable struct {
 	Value string `json:"value"`
 	// Prepend puts Value before what the search path already holds.
 	Prepend bool `json:"prepend,omitempty"`
+}
+
+// SetEnv takes the variables from a recipe.
+func (d *Description) SetEnv(spec recipe.Overlay, vars recipe.Vars) {
+	expand := func(env recipe.Map[recipe.Value]) (variables []Variable) {
+		for _, variable := range env {
+			variables = append(variables, Variable{Name: variable.Name.Raw, Value: vars.Expand(variable.Value)})
+		}
+		return variables
+	}
+	d.Env, d.EnvWhen = expand(spec.Env), map[recipe.Situation][]Variable{}
+	for _, situation := range spec.EnvWhen {
+		d.EnvWhen[recipe.Situation(situation.Name.Raw)] = expand(situation.Value)
+	}
 }
 
 // WriteInto saves the description in the tree under dir.
@@ -72,10 +89,10 @@ func Read(path string) (*Description, error) {
 }
 
 // Variables returns the job's environment. The prefix's own folders come first, so that an older plugin that is on
-// the loader's path cannot win.
+// the loader's path cannot win. Unless For has fitted the description to a job, the nodes are taken as unknown.
 func (d *Description) Variables() []Variable {
 	libraries := append([]string{d.Prefix + "/lib"}, d.HostDirs...)
-	all := append(slices.Clone(d.Env), Variable{"LD_LIBRARY_PATH", strings.Join(libraries, ":"), true})
+	all := append(d.envFor(Job{}), Variable{"LD_LIBRARY_PATH", strings.Join(libraries, ":"), true})
 	if _, err := os.Stat(d.Prefix + "/bin"); err == nil {
 		all = append(all, Variable{"PATH", d.Prefix + "/bin", true})
 	}

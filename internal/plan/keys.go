@@ -47,6 +47,7 @@ func (n *Node) addKeys(tools cache.Inputs) {
 	}
 	recipe.Flatten("driver-libraries", n.Drivers(), n.Check.Add)
 	recipe.Flatten("env", n.Spec.Env, n.Check.Add)
+	recipe.Flatten("env-when", n.Spec.EnvWhen, n.Check.Add)
 
 	n.Inputs = slices.Concat(n.Compile, n.Finish, n.Check)
 	n.Inputs.Add("variant", n.Variant())

@@ -13,16 +13,17 @@ type Recipe struct {
 
 // Overlay is the part of a recipe that a version or a variant option can add to.
 type Overlay struct {
-	Source   Source     `yaml:"source"`
-	Needs    []Need     `yaml:"needs"`
-	Tools    []Text     `yaml:"tools"`
-	Patches  []Text     `yaml:"patches"`
-	Build    Build      `yaml:"build"`
-	Finish   []Finish   `yaml:"finish"`
-	Checks   []Check    `yaml:"checks"`
-	Provides []Text     `yaml:"provides"`
-	Drivers  []Text     `yaml:"driver-libraries"`
-	Env      Map[Value] `yaml:"env"`
+	Source   Source          `yaml:"source"`
+	Needs    []Need          `yaml:"needs"`
+	Tools    []Text          `yaml:"tools"`
+	Patches  []Text          `yaml:"patches"`
+	Build    Build           `yaml:"build"`
+	Finish   []Finish        `yaml:"finish"`
+	Checks   []Check         `yaml:"checks"`
+	Provides []Text          `yaml:"provides"`
+	Drivers  []Text          `yaml:"driver-libraries"`
+	Env      Map[Value]      `yaml:"env"`
+	EnvWhen  Map[Map[Value]] `yaml:"env-when"`
 }
 
 // Source says where the pinned tarballs are.
@@ -98,8 +99,15 @@ type Explain struct {
 
 // Finish is one step applied to the installed tree. Exactly one field is set.
 type Finish struct {
-	Merge  *Merge `yaml:"merge"`
-	Remove []Text `yaml:"remove"`
+	Merge   *Merge   `yaml:"merge"`
+	Remove  []Text   `yaml:"remove"`
+	Compile *Program `yaml:"compile"`
+}
+
+// Program is a small C program that is compiled and stored with the package.
+type Program struct {
+	Into    Text   `yaml:"into"`
+	Program *Probe `yaml:"program"`
 }
 
 // Merge adds other static archives' objects to one of the package's own.

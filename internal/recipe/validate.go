@@ -87,7 +87,11 @@ func (o *Overlay) validate() error {
 	for _, language := range o.Build.Languages {
 		faults = append(faults, oneOf("language", language, C, CXX))
 	}
-	for _, variable := range slices.Concat(o.Env, o.Build.Env) {
+	variables := slices.Concat(o.Env, o.Build.Env)
+	for _, situation := range o.EnvWhen {
+		faults, variables = append(faults, validSituation(situation.Name)), append(variables, situation.Value...)
+	}
+	for _, variable := range variables {
 		name := variable.Name.Raw
 		if name == "" || name[0] <= '9' || strings.ContainsFunc(name, func(r rune) bool { return !isWordRune(r) }) {
 			faults = append(faults, variable.Name.At.Errorf("%q cannot be a variable; use letters, digits and _", name))
@@ -97,6 +101,11 @@ func (o *Overlay) validate() error {
 	for _, step := range o.Finish {
 		faults = append(faults, exactlyOne("finish step", step, 0))
 		inside = append(inside, step.Remove...)
+		if compile := step.Compile; compile != nil {
+			if inside = append(inside, compile.Into); compile.Into.Raw == "" || compile.Program == nil {
+				faults = append(faults, placeOf(compile).Errorf("compile needs both into and program"))
+			}
+		}
 		if merge := step.Merge; merge != nil {
 			inside = append(inside, merge.Into)
 			if merge.Into.Raw == "" || len(merge.From) == 0 {
@@ -200,5 +209,5 @@ func (o *Overlay) Complete(name Text) error {
 	for _, need := range o.Needs {
 		vars.AddNeed(need.Name, Place{})
 	}
-	return vars.Cover(o.Build, o.Finish, o.Checks, o.Env)
+	return vars.Cover(o.Build, o.Finish, o.Checks, o.Env, o.EnvWhen)
 }

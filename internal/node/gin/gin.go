@@ -31,8 +31,10 @@ type Communicator struct {
 	// Plugin holds the net plugin's tables, and is nil if there is no plugin.
 	Plugin nccl.ABIs
 	// GDRCopy says what keeps the plugin from using GDRCopy, and is empty if nothing does.
-	GDRCopy  string
-	Settings nccl.Settings
+	GDRCopy string
+	// DriverOptions holds the NVIDIA driver's parameters, if they can be read.
+	DriverOptions string
+	Settings      nccl.Settings
 }
 
 // Backend is one backend and what keeps it from serving.
@@ -67,15 +69,16 @@ func (c Communicator) Backends() []Backend {
 				fmt.Sprintf("serves one host only, and this communicator spans %d; a per-host split of it keeps this backend", c.Hosts))),
 		}
 	}
-	const gdaTable = 14
+	const gdaTable, peerMapping = 14, "PeerMappingOverride=1"
+	ginPlugin := c.Settings.Get("NCCL_GIN_PLUGIN").Value
 	efa := len(c.Machine.Working(topo.EFA)) > 0
 	return []Backend{
 		backend(Proxy, 2, c.since(2, 28, 7), unless(len(verbs) > 0 && !efa, c.pluginProxy())),
 		backend(GDAKI, 3, c.since(2, 28, 7), unless(slices.ContainsFunc(verbs, isMLX5), "needs an mlx5 NIC")),
-		backend(GPI, 4, c.since(2, 30, 7), unless(c.Settings.Get("NCCL_GIN_PLUGIN").Value != "" && c.Settings.Get("NCCL_GIN_PLUGIN").Value != "none",
-			"is not built into NCCL, and NCCL_GIN_PLUGIN names no plugin")),
+		backend(GPI, 4, c.since(2, 30, 7), unless(ginPlugin != "" && ginPlugin != "none", "is not built into NCCL, and NCCL_GIN_PLUGIN names no plugin")),
 		backend(EFAGDA, 5, c.since(2, 31, 2), unless(efa, "needs EFA"), unless(!efa, c.instance()),
 			unless(!efa || slices.Contains(c.Plugin[nccl.GIN], gdaTable), "needs a plugin that exports "+nccl.GIN.Symbol(gdaTable)+", which takes libfabric 2.6"),
+			unless(!efa || c.DriverOptions == "" || strings.Contains(c.DriverOptions, peerMapping), "needs the NVIDIA driver loaded with "+peerMapping),
 			unless(!efa, c.GDRCopy)),
 	}
 }
@@ -140,12 +143,12 @@ func (c Communicator) Forced() report.Report {
 	if !b.Usable {
 		return report.Report{Check.Fail(fmt.Sprintf("%s forces %s, which cannot serve: %s", forced, b.Name, strings.Join(b.Obstacles, "; ")), cost, remedy)}
 	}
-	if b.Name == EFAGDA && c.Settings.Get(SymmetricKernels).Value != "0" {
-		return report.Report{Check.Fail(fmt.Sprintf("%s forces %s without %s=0", forced, b.Name, SymmetricKernels),
+	if b.Name == EFAGDA && c.Settings.Get(symmetricKernels).Value != "0" {
+		return report.Report{Check.Fail(fmt.Sprintf("%s forces %s without %s=0", forced, b.Name, symmetricKernels),
 			"NCCL's own GIN kernels do not work on this backend", "set it; `plugsmith env --gin efa-gda` gives both")}
 	}
 	return report.Report{Check.Pass("%s forces %s, which can serve %s", forced, b.Name, report.Count(c.Hosts, "host"))}
 }
 
-// SymmetricKernels must be 0 under EFA-GDA.
-const SymmetricKernels = "NCCL_SYM_GIN_KERNELS_ENABLE"
+// symmetricKernels must be 0 under EFA-GDA.
+const symmetricKernels = "NCCL_SYM_GIN_KERNELS_ENABLE"

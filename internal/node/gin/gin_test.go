@@ -40,8 +40,9 @@ func TestBackendsAndForcedTypes(t *testing.T) {
 		{Communicator{Hosts: 2, Library: nv(22, 3), Machine: ib}, "NCCL_GIN_TYPE=3", "", report.Failed, "needs NCCL 2.28.7"},
 		{Communicator{Hosts: 2, Library: nv(30, 7), Machine: ib}, "NCCL_GIN_TYPE=2 NCCL_GIN_ENABLE=0", "", report.Failed, "turns GIN off"},
 		{Communicator{Hosts: 2, Library: nv(32, 3), Machine: p5, Plugin: gda}, "NCCL_GIN_TYPE=5", "proxy=2", report.Failed, `not "p5.48xlarge"`},
-		{Communicator{Hosts: 2, Library: nv(32, 3), Machine: p5en, Plugin: gda}, "NCCL_GIN_TYPE=5", "proxy=2 efa-gda=5", report.Failed, SymmetricKernels},
-		{Communicator{Hosts: 2, Library: nv(32, 3), Machine: p5en, Plugin: gda}, "NCCL_GIN_TYPE=5 " + SymmetricKernels + "=0", "proxy=2 efa-gda=5", report.Passed, "efa-gda"},
+		{Communicator{Hosts: 2, Library: nv(32, 3), Machine: p5en, Plugin: gda}, "NCCL_GIN_TYPE=5", "proxy=2 efa-gda=5", report.Failed, symmetricKernels},
+		{Communicator{Hosts: 2, Library: nv(32, 3), Machine: p5en, Plugin: gda}, "NCCL_GIN_TYPE=5 " + symmetricKernels + "=0", "proxy=2 efa-gda=5", report.Passed, "efa-gda"},
+		{Communicator{Hosts: 2, Library: nv(32, 3), Machine: p5en, Plugin: gda, DriverOptions: `RegistryDwords: ""`}, "NCCL_GIN_TYPE=5", "proxy=2", report.Failed, "PeerMappingOverride"},
 		{Communicator{Hosts: 2, Library: nv(32, 3), Machine: p5en, Plugin: proxyOnly}, "NCCL_GIN_TYPE=2", "", report.Failed, "exports GIN v11"},
 		{Communicator{Hosts: 2, Library: nv(32, 3), Machine: p5en, Plugin: gda, GDRCopy: "no gdrdrv"}, "NCCL_GIN_TYPE=2", "", report.Failed, "no gdrdrv"},
 	} {
@@ -61,7 +62,7 @@ func TestBackendsAndForcedTypes(t *testing.T) {
 
 func TestGDRCopy(t *testing.T) {
 	dir := t.TempDir()
-	missing := func() string { return GDRCopy(loader.NewResolver(dir), "", dir) }
+	missing := func() string { return gdrcopy(loader.NewResolver(dir), "", dir+"/gdrdrv") }
 	testkit.Write(t, dir+"/libgdrapi.so.2", "")
 	testkit.Contains(t, missing(), "there is only "+dir+"/libgdrapi.so.2", dir+"/gdrdrv is missing")
 	testkit.Write(t, dir+"/gdrdrv", "")

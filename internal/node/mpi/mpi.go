@@ -44,20 +44,27 @@ type Request struct {
 
 // Launch is the answer.
 type Launch struct {
-	PML      PML           `json:"pml"`
-	Args     []string      `json:"args"`
-	Findings report.Report `json:"findings"`
+	PML      PML
+	Args     []string
+	Findings report.Report
+}
+
+// Validate finds a misspelt PML or transport.
+func (r Request) Validate() error {
+	if valid := []string{string(Auto), string(UCX), string(OB1)}; !slices.Contains(valid, string(r.PML)) {
+		return fmt.Errorf("unknown PML %q; %s", r.PML, suggest.Nearest(string(r.PML), valid))
+	}
+	_, err := parseTransports(r.Transports)
+	return err
 }
 
 // Plan chooses the PML and returns the arguments.
 func Plan(ctx context.Context, r Request) (Launch, error) {
-	if valid := []string{string(Auto), string(UCX), string(OB1)}; !slices.Contains(valid, string(r.PML)) {
-		return Launch{}, fmt.Errorf("unknown PML %q; %s", r.PML, suggest.Nearest(string(r.PML), valid))
-	}
-	transports, err := parseTransports(r.Transports)
+	err := r.Validate()
 	if err != nil {
 		return Launch{}, err
 	}
+	transports, _ := parseTransports(r.Transports)
 	pml, why := r.PML, "--pml asks for it"
 	if pml == Auto {
 		if pml, why, err = choose(ctx, r); err != nil {

@@ -11,8 +11,8 @@ import (
 	"github.com/plugsmith/plugsmith/internal/suggest"
 )
 
-// DefaultTransports is UCX_TLS unless the user gives another.
-const DefaultTransports = "rc,self,sm,tcp"
+// defaultTransports is UCX_TLS unless the user gives another.
+const defaultTransports = "rc,self,sm,tcp"
 
 // UCX's aliases, then its transports' own names.
 const knownTransports = `all sm shm mm ib rc rc_v rc_x ud ud_v ud_x dc dc_x ugni cuda rocm ze
@@ -22,7 +22,7 @@ const knownTransports = `all sm shm mm ib rc rc_v rc_x ud ud_v ud_x dc dc_x ugni
 // parseTransports refuses a misspelt name, which UCX would drop with no more than a warning.
 func parseTransports(text string) (string, error) {
 	if text = strings.TrimSpace(text); text == "" || text == "auto" { // UCX has no auto, and would find no transport
-		return DefaultTransports, nil
+		return defaultTransports, nil
 	}
 	list, negated := strings.CutPrefix(text, "^")
 	names, err := splitList("--ucx-tls", list)

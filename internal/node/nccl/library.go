@@ -81,7 +81,7 @@ func (l Library) PluginNames(kind Kind, value string) []string {
 		if strings.EqualFold(entry, "none") {
 			continue
 		}
-		if entry != "" && l.Version.TakesPaths() {
+		if entry != "" && l.takesVerbatim(kind, entry) {
 			names = append(names, entry)
 		}
 		for _, prefix := range prefixes {
@@ -95,15 +95,37 @@ func (l Library) PluginNames(kind Kind, value string) []string {
 	return names
 }
 
-// ShortName returns the value that every release expands to the plugin's file name, such as ofi for
-// libnccl-net-ofi.so.
-func ShortName(path string) (string, bool) {
-	for _, prefix := range []string{"libnccl-net-", "librccl-net-", "libnccl-tuner-"} {
-		if rest, ok := strings.CutPrefix(filepath.Base(path), prefix); ok {
-			return strings.CutSuffix(rest, ".so")
+// Selected returns the first file that the library's search for a kind of plugin reaches, or "".
+func (l Library) Selected(kind Kind, settings Settings, resolver *loader.Resolver) string {
+	for _, name := range l.PluginNames(kind, settings.Get("NCCL_"+strings.ToUpper(string(kind))+"_PLUGIN").Value) {
+		if found := resolver.Search(name, l.Path); found != nil {
+			return found[0]
 		}
 	}
-	return "", false
+	return ""
+}
+
+// Spell returns the value of NCCL_NET_PLUGIN that names a plugin to this library. If that is not its path, the
+// plugin's folder must be on LD_LIBRARY_PATH. The short form, ofi for libnccl-net-ofi.so, suits every release.
+func (l Library) Spell(plugin string) string {
+	name := filepath.Base(plugin)
+	_, short, hasShort := strings.Cut(strings.TrimSuffix(name, ".so"), "ccl-net-")
+	switch {
+	case l.Version.TakesPaths():
+		return plugin
+	case hasShort:
+		return short
+	case l.takesVerbatim(Net, name):
+		return name
+	}
+	return "" // the default name
+}
+
+func (l Library) takesVerbatim(kind Kind, entry string) bool {
+	if l.Version < V(2, 27, 0) {
+		return l.Version.TakesPaths() || kind == Tuner
+	}
+	return l.Version.TakesPaths() || strings.HasPrefix(entry, "lib") && strings.HasSuffix(entry, ".so")
 }
 
 func leadingNumber(text string) (n int) {

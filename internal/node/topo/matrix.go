@@ -45,9 +45,6 @@ func (m Machine) Matrix() Matrix {
 
 // WriteText draws a line per device and a column per GPU, since a node can have 32 NICs but seldom more than 8 GPUs.
 func (m Matrix) WriteText(w io.Writer) {
-	if len(m.GPUs)+len(m.NICs) == 0 {
-		return
-	}
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	line := func(name, kind string, d Device, cell func(Row) string, last string) {
 		numa := "?"

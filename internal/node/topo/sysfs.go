@@ -28,13 +28,21 @@ func Root(dir string) (string, error) {
 			}
 		}
 	}
+	if content, err := os.ReadDir(dir); len(content) == 0 && (err == nil || dir == live) {
+		return dir, nil // a container or chroot that has none mounted
+	}
 	return "", fmt.Errorf("%s is not a sysfs tree: it has no bus/pci, class or devices; pass --sysfs a copy of /sys", dir)
 }
 
-// DevDir returns the dev folder that goes with a sysfs: /dev, or the one beside a saved tree.
-func DevDir(sysfs string) string {
+const live = "/sys"
+
+// IsSaved reports whether dir is a copy, and so perhaps of another node.
+func IsSaved(dir string) bool { return filepath.Clean(dir) != live && filepath.Clean(dir) != "/" }
+
+// Beside returns a path of the same node as a sysfs: /dev/x for dev/x, or the file next to a saved tree.
+func Beside(sysfs, name string) string {
 	root, _ := Root(sysfs) // Read reports a bad one
-	return filepath.Join(root, "..", "dev")
+	return filepath.Join(root, "..", name)
 }
 
 // Read finds the GPUs and NICs in a live or saved sysfs.

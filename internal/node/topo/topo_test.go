@@ -86,7 +86,12 @@ func TestTheActivePortDecidesTheFabric(t *testing.T) {
 }
 
 func TestAFolderThatIsNoSysfs(t *testing.T) {
-	_, err := Read(t.TempDir())
+	dir := t.TempDir()
+	if m := read(t, dir); m.PCIFunctions() != 0 {
+		t.Error("an empty folder has devices")
+	}
+	testkit.Write(t, dir+"/notes", "")
+	_, err := Read(dir)
 	testkit.Fails(t, err, "not a sysfs tree", "--sysfs")
 }
 

@@ -67,7 +67,7 @@ func (in *inspection) checkTuner(ctx context.Context, file string) report.Report
 		tables = nccl.Exported(symbols)
 	}
 	if len(tables[nccl.Tuner]) == 0 {
-		if asked.Value == "" {
+		if asked.Value == "" || loader.SameFile(cmp.Or(file, asked.Value), in.Plugin) { // naming the plugin keeps other tuners out
 			return nil
 		}
 		return report.Report{checkTuner.Warn(fmt.Sprintf("%s leads to %s, so there is no tuner", asked, cmp.Or(file, "no file")), cost, "correct it, or remove it")}

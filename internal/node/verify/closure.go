@@ -81,3 +81,13 @@ func (in *inspection) checkLoad(answer loader.Answer, err error) report.Report {
 	}
 	return report.Report{checkLoad.Pass("%s loads; its network is called %q", in.Plugin, answer.TableName)}
 }
+
+// Deferred runs a load check that a build had to put off for want of the GPU driver.
+func Deferred(ctx context.Context, job Job, file string) report.Finding {
+	ctx, cancel := loader.Within(ctx, job.Timeout)
+	defer cancel()
+	if err := loader.Load(ctx, file, job.Env); err != nil {
+		return checkLoad.Fail(fmt.Sprintf("%s: %v", file, err), "whatever needs this library fails", "run on a node that has the GPU driver, and pass it into the container")
+	}
+	return checkLoad.Pass("%s loads, which the build could not try", file)
+}

@@ -54,8 +54,8 @@ func TestGroupSizesWithRealHwloc(t *testing.T) {
 	testkit.NeedTools(t, "lstopo-no-graphics")
 	job := newJob(t, "", "-lhwloc")
 	expect(t, run(t, job), checkGroups, report.Skipped, "only plugsmith's own builds")
-	job.Probe = t.TempDir() + "/probe"
-	testkit.Must(t, exec.Command("cc", testkit.Checkout()+"/recipes/hwloc-tree.c", "-lhwloc", "-o", job.Probe).Run())
+	probe := testkit.Write(t, (&inspection{Job: job}).probe(), "")
+	testkit.Must(t, exec.Command("cc", testkit.Checkout()+"/recipes/hwloc-tree.c", "-lhwloc", "-o", probe).Run())
 	// Each layout lists, for every switch, its GPUs and its NICs.
 	node := func(switches ...[2]int) Job {
 		tree := topotest.New(t)

@@ -1,19 +1,18 @@
 package verify
 
 import (
-	"bytes"
 	"strings"
 
 	"github.com/plugsmith/plugsmith/internal/node/gin"
 	"github.com/plugsmith/plugsmith/internal/node/nccl"
 	"github.com/plugsmith/plugsmith/internal/node/report"
-	"github.com/plugsmith/plugsmith/internal/node/topo"
 )
 
 // checkGIN only warns unless NCCL_GIN_TYPE forces a backend, because most jobs never use GIN.
 func (in *inspection) checkGIN() report.Report {
 	const cost = "kernels that use GIN cannot run on the plugin; collectives are not affected"
-	communicator := gin.Communicator{Hosts: max(in.Hosts, 1), Library: in.library, Machine: in.machine, Plugin: in.tables, Settings: in.settings}
+	communicator := gin.Communicator{Hosts: max(in.Hosts, 1), Library: in.library, Machine: in.machine, Settings: in.settings}.
+		WithPlugin(in.Plugin, in.Sysfs, in.resolver)
 	if len(in.tables[nccl.GIN])+len(in.tables[nccl.RMA]) == 0 {
 		return communicator.Forced()
 	}
@@ -27,11 +26,7 @@ func (in *inspection) checkGIN() report.Report {
 	}
 	findings := report.Report{finding}
 
-	remedy := "install GDRCopy 2.5 or later, load its gdrdrv module, and pass /dev/gdrdrv into the container"
-	communicator.GDRCopy = gin.GDRCopy(in.resolver, in.Plugin, topo.DevDir(in.Sysfs))
-	if bytes.Contains(in.constants, []byte("GDRCopy support not available at compile time")) {
-		communicator.GDRCopy, remedy = "the plugin was compiled without GDRCopy's header", "build it with `plugsmith build`, which supplies the header"
-	}
+	const remedy = "build the plugin with GDRCopy's header, as `plugsmith build` does; install GDRCopy 2.5 or later, load gdrdrv, and pass /dev/gdrdrv into the container"
 	if communicator.GDRCopy != "" {
 		findings = append(findings, gin.Check.Warn(communicator.GDRCopy, cost, remedy))
 	} else {

@@ -22,6 +22,11 @@ const (
 	losesRDMA = "aws-ofi-nccl logs `Unexpected topo group size of %d`, and the job loses RDMA and GIN"
 )
 
+// probe is where a recipe stores hwloc-tree, in the prefix that holds the plugin.
+func (in *inspection) probe() string {
+	return filepath.Join(filepath.Dir(in.Plugin), "../libexec/plugsmith/hwloc-tree")
+}
+
 // hwlocFile returns the file that holds the plugin's hwloc: the plugin itself, a shared library, or "" if it uses none.
 func (in *inspection) hwlocFile() string {
 	if bytes.Contains(in.constants, []byte("HWLOC_FSROOT")) {
@@ -42,26 +47,26 @@ func (in *inspection) checkTopology(ctx context.Context) report.Report {
 	if constants, err := loader.Constants(file); err == nil && !bytes.Contains(constants, []byte("/sys/bus/pci/slots/")) {
 		return report.Report{checkHwloc.Fail("the hwloc in "+file+" was built without PCI discovery", fmt.Sprintf(losesRDMA, 0), rebuild)}
 	}
-	if in.Probe == "" {
+	if _, err := os.Stat(in.probe()); err != nil {
 		if file == "" {
 			return nil
 		}
 		return report.Report{checkHwloc.Pass("the hwloc in %s was built with PCI discovery", file),
 			checkGroups.Skip("only plugsmith's own builds hold the probe that shows what their hwloc sees")}
 	}
+	if in.machine.PCIFunctions() == 0 {
+		return report.Report{checkHwloc.Skip("%s shows no PCI device, so hwloc has none to find", in.Sysfs)}
+	}
 	seen, err := in.runProbe(ctx)
 	if err != nil {
-		return report.Report{checkHwloc.Fail(fmt.Sprintf("%s: %v", in.Probe, err), "the plugin's hwloc fails in the same way when it starts",
+		return report.Report{checkHwloc.Fail(fmt.Sprintf("%s: %v", in.probe(), err), "the plugin's hwloc fails in the same way when it starts",
 			"remove any HWLOC_* variable; if none is set, build the plugin in the job's image")}
 	}
 	remedy := rebuild
 	if slices.ContainsFunc(in.settings.Env(), func(entry string) bool { return strings.HasPrefix(entry, "HWLOC_") }) {
 		remedy = "remove the HWLOC_* variables"
 	}
-	switch {
-	case in.machine.PCIFunctions() == 0:
-		return report.Report{checkHwloc.Skip("%s shows no PCI device, so hwloc has none to find", in.Sysfs)}
-	case len(seen) == 0:
+	if len(seen) == 0 {
 		return report.Report{checkHwloc.Fail(fmt.Sprintf("the plugin's hwloc sees no PCI device, and sysfs has %d", in.machine.PCIFunctions()),
 			fmt.Sprintf(losesRDMA, 0), remedy)}
 	}
@@ -96,7 +101,7 @@ func (in *inspection) checkGroups(seen pciTree, remedy string) report.Finding {
 // runProbe parses lines of "pci ADDRESS ANCESTOR...", nearest ancestor first.
 func (in *inspection) runProbe(ctx context.Context) (pciTree, error) {
 	env := in.settings.Env()
-	if root, _ := topo.Root(in.Sysfs); !loader.SameFile(root, "/sys") {
+	if root, _ := topo.Root(in.Sysfs); topo.IsSaved(in.Sysfs) {
 		// hwloc reads a saved tree only under the name sys.
 		dir, err := os.MkdirTemp("", "plugsmith-sysfs-")
 		if err != nil {
@@ -111,7 +116,7 @@ func (in *inspection) runProbe(ctx context.Context) (pciTree, error) {
 		}
 		env = append([]string{"HWLOC_FSROOT=" + dir, "HWLOC_COMPONENTS=linux,stop"}, env...)
 	}
-	out, err := proc.Output(ctx, proc.Command{Args: []string{in.Probe}, Env: env})
+	out, err := proc.Output(ctx, proc.Command{Args: []string{in.probe()}, Env: env})
 	if err != nil {
 		return nil, fmt.Errorf("%w: %s", err, strings.TrimSpace(out))
 	}

@@ -13,29 +13,14 @@ import (
 
 const checkEnvironment report.Check = "environment"
 
-// selected returns the first file that NCCL's search for a kind of plugin reaches, or "".
-func (in *inspection) selected(kind nccl.Kind, variable string) string {
-	for _, name := range in.library.PluginNames(kind, in.settings.Get(variable).Value) {
-		if found := in.resolver.Search(name, in.library.Path); found != nil {
-			return found[0]
-		}
-	}
-	return ""
-}
-
 func (in *inspection) checkSelection() report.Report {
-	asked, file := in.settings.Get("NCCL_NET_PLUGIN"), in.selected(nccl.Net, "NCCL_NET_PLUGIN")
-	how, remedy := asked.String(), "set NCCL_NET_PLUGIN="+in.Plugin
+	asked, file := in.settings.Get("NCCL_NET_PLUGIN"), in.library.Selected(nccl.Net, in.settings, in.resolver)
+	how, remedy := asked.String(), "set NCCL_NET_PLUGIN="+in.library.Spell(in.Plugin)
 	if asked.Value == "" {
 		how = "NCCL_NET_PLUGIN is not set, and the default name"
 	}
 	if !in.library.Version.TakesPaths() {
-		remedy = "put " + filepath.Dir(in.Plugin) + " first on LD_LIBRARY_PATH, and "
-		if short, ok := nccl.ShortName(in.Plugin); ok {
-			remedy += "set NCCL_NET_PLUGIN=" + short
-		} else {
-			remedy += "unset NCCL_NET_PLUGIN"
-		}
+		remedy += " and put " + filepath.Dir(in.Plugin) + " first on LD_LIBRARY_PATH"
 	}
 	remedy += "; for plugsmith's builds, `plugsmith env` and `run` do that"
 	var finding report.Finding
@@ -50,8 +35,8 @@ func (in *inspection) checkSelection() report.Report {
 		finding = checkEnvironment.Fail(how+" leads to another plugin, "+file, "the job runs on that one, or on none", remedy)
 	case asked.Value == "":
 		finding = checkEnvironment.Warn(how+" leads to no plugin", "a job that starts in this environment does not load it", remedy)
-	case !in.library.Version.TakesPaths() && strings.Contains(asked.Value, ".so"):
-		finding = checkEnvironment.Fail(fmt.Sprintf("%s names a file, which %s cannot take", how, in.library), fallsBack, remedy)
+	case !in.library.Version.TakesPaths() && strings.Contains(asked.Value, "/"):
+		finding = checkEnvironment.Fail(fmt.Sprintf("%s is a path, which %s cannot take", how, in.library), fallsBack, remedy)
 	default:
 		finding = checkEnvironment.Fail(how+" leads to no file", fallsBack, remedy)
 	}

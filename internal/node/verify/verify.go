@@ -22,10 +22,8 @@ const fallsBack = "NCCL does not use the plugin, and falls back to its own Infin
 // Job is a plugin and the circumstances in which it will run.
 type Job struct {
 	Plugin string
-	// Probe is the hwloc probe that was stored with the plugin, if plugsmith built it.
-	Probe string
-	Env   []string
-	Sysfs string
+	Env    []string
+	Sysfs  string
 	// NCCL is the value of --nccl.
 	NCCL  string
 	Hosts int
@@ -84,7 +82,7 @@ func Run(ctx context.Context, job Job) (report.Report, error) {
 	var answer loader.Answer
 	var loadErr error
 	var devices, tuner, topology report.Report
-	tunerFile := in.selected(nccl.Tuner, "NCCL_TUNER_PLUGIN")
+	tunerFile := in.library.Selected(nccl.Tuner, in.settings, in.resolver)
 	for _, child := range []func(context.Context){
 		func(ctx context.Context) { answer, loadErr = in.load(ctx) },
 		func(ctx context.Context) { devices = in.checkFabric(ctx) },

@@ -22,7 +22,7 @@ func TestMain(m *testing.M) {
 
 // newJob has a stand-in plugin with net ABI 8, which the environment selects, and a real NCCL.
 func newJob(t *testing.T, source string, flags ...string) Job {
-	plugin := standin.Library(t, t.TempDir()+"/libnccl-net-x.so", standin.Tables("Net_v8")+source, flags...)
+	plugin := standin.Library(t, t.TempDir()+"/lib/libnccl-net-x.so", standin.Tables("Net_v8")+source, flags...)
 	return Job{Plugin: plugin, Env: []string{"NCCL_NET_PLUGIN=" + plugin}, Sysfs: topotest.New(t).Root,
 		NCCL: standin.RealNCCL(t, "2.30.7"), Hosts: 2, Timeout: time.Minute}
 }
