@@ -23,6 +23,12 @@ func (Plugin) Env(recipe, with, source, cache, site, format *string) {
 		flag("format", format).run()
 }
 
+// Verify builds if needed, and checks that NCCL will use the plugin on this node.
+func (Plugin) Verify(recipe, with, source, cache, site, nccl *string, strict, json *bool) {
+	command("verify").positional(recipe).list("with", with).list("source", source).flag("cache", cache).flag("site", site).
+		flag("nccl", nccl).toggle("strict", strict).toggle("json", json).run()
+}
+
 // Run builds if needed, then runs a shell command in the job's environment.
 func (Plugin) Run(script string, recipe, with, source, cache, site *string) {
 	line := command("run").positional(recipe).list("with", with).list("source", source).flag("cache", cache).flag("site", site)

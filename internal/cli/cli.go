@@ -27,11 +27,15 @@ type Home struct {
 type grammar struct {
 	settings
 
-	Build buildCommand `cmd:"" help:"Build what is missing, and print the prefix."`
-	Plan  planCommand  `cmd:"" help:"Show each choice, what would be rebuilt and why. Changes nothing."`
-	Env   envCommand   `cmd:"" help:"Build if needed, and print the job's environment."`
-	Run   runCommand   `cmd:"" help:"Build if needed, then run the command after -- in the job's environment."`
-	Cache cacheCommand `cmd:"" help:"Look after the cache."`
+	Build  buildCommand  `cmd:"" help:"Build what is missing, and print the prefix."`
+	Plan   planCommand   `cmd:"" help:"Show each choice, what would be rebuilt and why. Changes nothing."`
+	Env    envCommand    `cmd:"" help:"Build if needed, and print the job's environment."`
+	Run    runCommand    `cmd:"" help:"Build if needed, then run the command after -- in the job's environment."`
+	Verify verifyCommand `cmd:"" help:"Check that NCCL will use a plugin, ours or anyone's, here and now."`
+	Doctor doctorCommand `cmd:"" help:"Show this node's toolchain, GPUs, fabric, NCCL, GIN backends and cache."`
+	MPI    mpiCommand    `cmd:"" help:"Print the Open MPI arguments for a job that uses the plugin."`
+	Log    logCommand    `cmd:"" help:"Say which network a job used, and why, from its log."`
+	Cache  cacheCommand  `cmd:"" help:"Look after the cache."`
 }
 
 const description = `Builds GPU network plugins from pinned recipes, proves that they work, and caches them.

@@ -1,47 +1,38 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"os/signal"
-	"strconv"
 	"syscall"
 
 	"github.com/plugsmith/plugsmith/internal/jobenv"
 	"github.com/plugsmith/plugsmith/internal/proc"
-	"github.com/plugsmith/plugsmith/internal/scratch"
 )
 
 type envCommand struct {
 	TargetArg
+	JobFlags
 	Format jobenv.Format `enum:"sh,dotenv,json" default:"sh" help:"One of ${enum}."`
 }
 
-// allocatedNodes returns how many nodes the Slurm job has, or 0 outside one.
-func allocatedNodes() int {
-	nodes, _ := strconv.Atoi(cmp.Or(os.Getenv("SLURM_JOB_NUM_NODES"), os.Getenv("SLURM_NNODES")))
-	return nodes
-}
-
 func (c *envCommand) Run(a *app) error {
-	d, err := a.describe(c.Target)
+	variables, err := c.sharedVariables(a, c.Target)
 	if err != nil {
 		return err
-	}
-	if nodes := allocatedNodes(); nodes > 1 && scratch.IsPrivate(d.Prefix) {
-		return fmt.Errorf("%s is on this node only, and the job has %d nodes, whose ranks would fall back to sockets; "+
-			"start them with srun plugsmith run %s -- COMMAND, or pass a --cache that is shared and writable", d.Prefix, nodes, d.Name)
 	}
 	if a.JSON {
 		c.Format = jobenv.JSON
 	}
-	_, err = fmt.Print(c.Format.Render(d.Variables(), os.Environ()))
+	_, err = fmt.Print(c.Format.Render(variables, os.Environ()))
 	return err
 }
 
-type runCommand struct{ TargetArg }
+type runCommand struct {
+	TargetArg
+	JobFlags
+}
 
 // The statuses that a shell gives.
 const (
@@ -57,7 +48,11 @@ func (c *runCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	env := jobenv.Apply(os.Environ(), d.Variables())
+	variables, err := c.variables(a, d)
+	if err != nil {
+		return err
+	}
+	env := jobenv.Apply(os.Environ(), variables)
 	program := proc.LookPath(a.trailing[0], proc.Getenv(env, "PATH"))
 	if program == "" {
 		return statusError{fmt.Errorf("%s is not a program on the PATH", a.trailing[0]), notFoundStatus}

@@ -1,0 +1,45 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/plugsmith/plugsmith/internal/node/mpi"
+	"github.com/plugsmith/plugsmith/internal/shell"
+)
+
+type mpiCommand struct {
+	TargetArg
+	JobFlags
+	PML           mpi.PML `default:"auto" help:"Open MPI's point-to-point layer: auto, ucx or ob1."`
+	UCXTLS        string  `name:"ucx-tls" placeholder:"LIST" help:"UCX's transports. Default: rc,self,sm,tcp."`
+	UCXNetDevices string  `placeholder:"LIST" help:"UCX's devices. Default: each GPU's nearest NIC."`
+}
+
+func (c *mpiCommand) Run(a *app) error {
+	request := mpi.Request{PML: c.PML, Transports: c.UCXTLS, Devices: c.UCXNetDevices, Sysfs: a.Sysfs, Caller: os.Environ()}
+	if err := request.Validate(); err != nil { // before a build that may take minutes
+		return statusError{err, usageStatus}
+	}
+	variables, err := c.sharedVariables(a, c.Target)
+	if err != nil {
+		return err
+	}
+	for _, v := range variables {
+		request.Exports = append(request.Exports, v.Name+"="+v.Resolved(request.Caller))
+	}
+	launch, err := mpi.Plan(a.ctx, request)
+	if err != nil {
+		return err
+	}
+	verdict := launch.Findings.Err(false)
+	if a.JSON {
+		err = printJSON(map[string]any{"ok": verdict == nil, "pml": launch.PML, "args": launch.Args, "findings": launch.Findings})
+	} else if launch.Findings.WriteText(os.Stderr); verdict == nil {
+		_, err = fmt.Println(shell.Join(launch.Args))
+	}
+	if err != nil {
+		return err
+	}
+	return verdict
+}
