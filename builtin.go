@@ -1,3 +1,6 @@
+// The constraint keeps mage -debug from taking this file for a magefile.
+//go:build !mage
+
 // Package plugsmith holds the recipes and patches that are built into the binary.
 package plugsmith
 

@@ -1,0 +1,84 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+)
+
+const team, alice, bob = 61000, 61001, 61002
+
+func TestGroupSharesACacheWhateverTheUmask(t *testing.T) {
+	for _, mode := range []string{"2770", "770"} {
+		t.Run(mode, func(t *testing.T) {
+			w := newWorld(t).under("sh", "-c", `umask 077; exec "$@"`, "-")
+			first, second := w.as(alice, team), w.as(bob, team)
+			w.chain()
+			w.shell("mkdir cache; chgrp 61000 cache; chmod " + mode + " cache")
+			first.build("base")
+			built := second.build("app")
+			equal(t, "outcomes", built.outcomes(), "cached built")
+			equal(t, "in the shared cache", strings.HasPrefix(built.Prefix, w.path("cache")), true)
+			first.wantWorkingApp(built)
+			second.run("cache", "invalidate", "base").ok()
+			equal(t, "after the other's invalidate", first.build("app").outcomes(), "built built")
+			second.run("cache", "gc", "--max-age=0").ok()
+			equal(t, "left after gc", w.shell("ls cache/*/prefixes"), "")
+		})
+	}
+}
+
+func TestReadOnlyCacheServesHitsAndFallsBack(t *testing.T) {
+	w := newWorld(t)
+	user := w.as(alice)
+	w.chain()
+	shared := w.build("base")
+	w.events()
+	hit := user.build("base")
+	equal(t, "a hit", hit.Prefix, shared.Prefix)
+	equal(t, "a hit warned", strings.Contains(hit.log, "cannot write"), false)
+
+	own := user.build("app")
+	equal(t, "builds", own.outcomes()+", "+w.events(), "cached built, app")
+	equal(t, "in the user's own cache", strings.HasPrefix(own.Prefix, w.path("home/61001/.cache/plugsmith/")), true)
+	equal(t, "said so", strings.Contains(own.log, "cannot write the cache "+w.path("cache")), true)
+	user.wantWorkingApp(own)
+	equal(t, "again", user.build("app").outcomes(), "cached cached")
+
+	homeless := user.with("HOME=/nonexistent")
+	temporary := homeless.build("app")
+	equal(t, "in a private temporary cache", strings.HasPrefix(temporary.Prefix, w.path("tmp/plugsmith-61001/")), true)
+	homeless.with("SLURM_JOB_NUM_NODES=1").run("env", "app").ok()
+	job := homeless.with("SLURM_JOB_NUM_NODES=2")
+	equal(t, "stdout", job.run("env", "app").fails("on this node only", "srun plugsmith run").stdout, "")
+	job.run("run", "app", "--", "app").ok()
+	equal(t, "keys", temporary.keys()+own.keys(), strings.Repeat(w.build("app").keys(), 2))
+}
+
+func TestReadOnlyMountFallsBack(t *testing.T) {
+	w := newWorld(t).onAnotherHost()
+	w.chain()
+	w.build("base")
+	built := w.under("bwrap", "--dev-bind", "/", "/", "--ro-bind", w.path("cache"), w.path("cache")).build("app")
+	equal(t, "outcomes", built.outcomes(), "cached built")
+	equal(t, "in the user's own cache", strings.HasPrefix(built.Prefix, w.path("home")), true)
+}
+
+func TestTemporaryFolderOfAnotherUserIsNotTrusted(t *testing.T) {
+	w := newWorld(t)
+	user := w.as(bob)
+	w.chain()
+	for _, plant := range []string{"mkdir -m 777 $d; chown 61001 $d", "mkdir -m 777 $d; chown 61002 $d", "ln -s ../home $d"} {
+		w.shell("d=tmp/plugsmith-61002; rm -rf $d; " + plant)
+		user.with("HOME=").run("build", "app", "--work", w.path("tmp")).fails("belongs to another user or can be written by one")
+		equal(t, "files put there", w.shell("ls tmp/plugsmith-61002/"), "")
+	}
+}
+
+func TestNoexecTemporaryFolderIsPassedOver(t *testing.T) {
+	w := newWorld(t)
+	w.chain()
+	w.shell("mkdir noexec")
+	w = w.inMounts("mount -t tmpfs -o noexec none noexec").with("TMPDIR=" + w.path("noexec"))
+	w.run("build", "app", "--work", "noexec").fails("mounted noexec")
+	equal(t, "outcomes", w.build("app").outcomes(), "built built")
+}

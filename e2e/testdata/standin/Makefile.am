@@ -1,0 +1,3 @@
+SUBDIRS = src
+xmldir = $(pkgdatadir)/xml
+dist_xml_DATA = README
