@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -14,6 +15,7 @@ import (
 	"github.com/plugsmith/plugsmith/cache"
 	"github.com/plugsmith/plugsmith/internal/plan"
 	"github.com/plugsmith/plugsmith/internal/proc"
+	"github.com/plugsmith/plugsmith/internal/recipe"
 	"github.com/plugsmith/plugsmith/internal/reloc"
 	"github.com/plugsmith/plugsmith/internal/shell"
 	"github.com/plugsmith/plugsmith/internal/source"
@@ -48,6 +50,9 @@ func (j *Job) Compile(ctx context.Context, ready <-chan struct{}) (cache.Object,
 	}
 	j.token.give()
 	staged, err := j.installed()
+	if err == nil {
+		err = j.scrub(staged)
+	}
 	if err != nil {
 		return cache.Object{}, j.failure("install", err)
 	}
@@ -120,12 +125,21 @@ func (j *Job) tarball(ctx context.Context) (*os.File, error) {
 	}
 	defer j.Report.Step(j.node.Name, "fetch")()
 	if err := j.Fetcher.Fetch(ctx, spec, j.runDir(), func(r io.Reader) error { return j.Store.PutSource(spec.Digest, r) }); err != nil {
+		if versions := j.node.Recipe.Source.Versions.Names(); len(spec.URLs) == 0 && len(versions) > 1 {
+			err = fmt.Errorf("%w\n  this version has no URL; or take another with --with %s=VERSION (pinned: %s)", err, spec.Name, strings.Join(versions, ", "))
+		}
 		return nil, err
 	}
 	return j.Store.OpenSource(spec.Digest)
 }
 
 func (j *Job) sourceDir() string { return filepath.Join(j.path("src"), j.node.Spec.Build.Dir.Raw) }
+
+func (j *Job) stepVars() recipe.Vars {
+	vars := j.vars(reloc.Placeholder(j.node.Name))
+	vars[plan.DestDir] = j.path("stage")
+	return vars
+}
 
 func (j *Job) runStep(ctx context.Context, step plan.Step, log *os.File, ready <-chan struct{}, speculative bool) error {
 	if err := errors.Join(j.writeWrappers(step, speculative), j.token.take(ctx)); err != nil {
@@ -139,8 +153,7 @@ func (j *Job) runStep(ctx context.Context, step plan.Step, log *os.File, ready <
 		defer stop()
 	}
 	defer j.Report.Step(j.node.Name, step.Name)()
-	vars := j.vars(reloc.Placeholder(j.node.Name))
-	vars[plan.DestDir] = j.path("stage")
+	vars := j.stepVars()
 	command := proc.Command{Args: vars.ExpandAll(step.Args), Dir: j.sourceDir(), Env: j.buildEnv(vars, speculative), Hold: j.slot.Lock}
 	if dash := j.dash(); dash != "" && step.Configures {
 		command.Args = append([]string{dash}, command.Args...)
@@ -158,5 +171,6 @@ func (j *Job) runStep(ctx context.Context, step plan.Step, log *os.File, ready <
 	if err == nil || ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
+	j.failed = step
 	return j.commandFailure(step, shown, start, err)
 }

@@ -15,13 +15,16 @@ import (
 // toolchain has keyed.
 func (j *Job) buildEnv(vars recipe.Vars, speculative bool) []string {
 	toolchain := j.node.Toolchain
-	env := slices.Concat(j.searchEnv("", speculative), toolchain.Flags, j.dependencyEnv())
+	env := slices.Concat(j.searchEnv("", speculative), j.dependencyEnv())
 	env = append(env,
 		"PATH="+j.path("bin")+":"+proc.Getenv(env, "PATH"),
 		"LD_LIBRARY_PATH="+joinPath(slices.Concat(j.dependencyDirs(speculative, "lib"), j.node.HostDirs(), []string{proc.Getenv(env, "LD_LIBRARY_PATH")})),
 		"PREFIX="+vars["prefix"], "VERSION="+j.node.Version)
 	if j.node.Spec.Build.System.Raw == recipe.Script {
 		env = append(env, "DESTDIR="+vars[plan.DestDir])
+	}
+	if j.node.Spec.Build.System.Raw == recipe.CMake {
+		env = append(env, "CMAKE_PREFIX_PATH="+joinPath(j.dependencyPrefixes()))
 	}
 	// Many configure scripts use bash's syntax without saying so.
 	if shell := cmp.Or(j.dash(), proc.LookPath("bash", toolchain.Path)); shell != "" {
@@ -30,14 +33,7 @@ func (j *Job) buildEnv(vars recipe.Vars, speculative bool) []string {
 	for _, compiler := range toolchain.Compilers {
 		env = append(env, compiler.Variable+"="+j.wrapperName(compiler))
 	}
-	for _, variable := range j.node.Spec.Build.Env {
-		name, value := variable.Name.Raw, vars.Expand(variable.Value)
-		if slices.Contains([]string{"CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS"}, name) {
-			value = strings.TrimSpace(proc.Getenv(env, name) + " " + value)
-		}
-		env = append(env, name+"="+value)
-	}
-	return env
+	return append(env, j.node.Flags(vars)...)
 }
 
 func (j *Job) dash() string {
@@ -77,6 +73,18 @@ func (j *Job) dependencyDirs(speculative bool, subfolders ...string) (dirs []str
 	return dirs
 }
 
+// dependencyPrefixes lists the packages under this one, nearest first.
+func (j *Job) dependencyPrefixes() (prefixes []string) {
+	for _, under := range slices.Backward(j.node.Under()) {
+		if under.Host != nil {
+			prefixes = append(prefixes, under.Host.Prefix)
+		} else {
+			prefixes = append(prefixes, j.view(under.Name))
+		}
+	}
+	return prefixes
+}
+
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
@@ -91,8 +99,7 @@ func joinPath(dirs []string) string {
 func (j *Job) dependencyEnv() (env []string) {
 	vars := j.vars("")
 	for _, need := range j.node.Needs {
-		name := strings.NewReplacer("-", "_", ".", "_", "+", "_").Replace(strings.ToUpper(need.Name))
-		env = append(env, "DEP_"+name+"="+vars[need.Name])
+		env = append(env, recipe.Need{Name: need.Name}.Variable()+"="+vars[need.Name])
 	}
 	return env
 }

@@ -28,7 +28,7 @@ func (f *Failure) Error() string {
 	if f.Log != "" {
 		text += "\n  full log: " + f.Log
 	}
-	return text + "\n  work folder: " + f.Dir
+	return text + "\n  work folder: " + f.Dir + "\n  for a shell there, with the build's environment: plugsmith shell " + f.Dir
 }
 
 func indent(text string) string { return "  " + strings.ReplaceAll(text, "\n", "\n  ") }
@@ -42,10 +42,10 @@ func (j *Job) failure(step string, cause error) error {
 }
 
 func (j *Job) newFailure(step, detail, log string) *Failure {
-	return &Failure{Package: j.node.Name + " " + j.node.Version, Step: step, Detail: j.shorten(detail), Log: log, Dir: j.dir}
+	return &Failure{Package: j.node.Name + " " + j.node.Version, Step: step, Detail: j.shorten(detail), Log: log, Dir: j.top}
 }
 
-// shorten writes the 1024-byte paths as the recipe does.
+// shorten writes the 1024-byte paths as the recipe does, and a padded folder as a pattern.
 func (j *Job) shorten(text string) string {
 	var pairs []string
 	name := func(path, as string) { pairs = append(pairs, path, as, filepath.Clean(path), as) }
@@ -54,6 +54,9 @@ func (j *Job) shorten(text string) string {
 		if under.Host == nil {
 			name(j.view(under.Name), "${"+under.Name+"}")
 		}
+	}
+	if padding := j.dir[len(j.top):]; padding != "" {
+		pairs = append(pairs, j.dir, j.top+strings.Repeat("/_*", strings.Count(padding, "/"))) // a shell finds it again
 	}
 	return strings.NewReplacer(pairs...).Replace(text)
 }

@@ -28,27 +28,37 @@ type Job struct {
 	*Workspace
 	node  *plan.Node
 	epoch cache.Epoch
-	dir   string
-	token token
+	// top is the job's folder, and dir the one in it that the commands see: the same, unless the recipe scrubs.
+	top, dir string
+	token    token
+	// failed is the step whose command failed, if one did.
+	failed plan.Step
 	// packed holds the trees that this job has made. They enter the cache only once the checks have passed.
 	packed map[cache.Digest]string
 }
 
 // NewJob gives a package an empty folder.
 func (w *Workspace) NewJob(node *plan.Node, epoch cache.Epoch) (*Job, error) {
-	j := &Job{Workspace: w, node: node, epoch: epoch, dir: filepath.Join(w.slot.Dir, "pkg", node.Name), packed: map[cache.Digest]string{}}
+	j := &Job{Workspace: w, node: node, epoch: epoch, top: filepath.Join(w.slot.Dir, jobsFolder, node.Name), packed: map[cache.Digest]string{}}
 	j.token.jobs = w.jobs
-	return j, errors.Join(renew(j.dir), os.Mkdir(j.path("tmp"), 0o755))
+	if j.dir = j.top; len(node.Spec.Build.Scrub) > 0 {
+		j.dir = padded(j.top)
+	}
+	return j, errors.Join(renew(j.top), os.MkdirAll(j.path("tmp"), 0o755), os.Symlink(w.viewsDir(), j.path("deps")))
 }
+
+// shortView leads through the job's folder, so that scrubbing that path covers the search paths too.
+func (j *Job) shortView(name string) string { return shortView(j.path("deps"), name) }
 
 func (j *Job) path(name string) string { return filepath.Join(j.dir, name) }
 
 // End removes the job's folder, or keeps it to be looked at.
 func (j *Job) End(keep bool) {
 	if !keep {
-		_ = scratch.Remove(j.dir)
+		_ = scratch.Remove(j.top)
 		return
 	}
+	_ = j.keep() // on a full disk there is no shell, and the failure has more to say
 	j.mutex.Lock()
 	defer j.mutex.Unlock()
 	j.kept = true

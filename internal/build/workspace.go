@@ -37,6 +37,8 @@ type Workspace struct {
 	scanner   func() *reloc.Scanner
 	built     map[string]bool
 	views     sync.Map // package name -> func() error
+	provided  sync.Map // package name -> cache.Object
+	root      string
 
 	mutex sync.Mutex
 	kept  bool
@@ -48,7 +50,7 @@ func NewWorkspace(p *plan.Plan, o Options) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Workspace{Options: o, slot: slot, built: map[string]bool{}, unpacking: make(chan struct{}, min(max(o.Jobs, 2), 8))}
+	w := &Workspace{Options: o, slot: slot, root: p.Root().Name, built: map[string]bool{}, unpacking: make(chan struct{}, min(max(o.Jobs, 2), 8))}
 	var names []string
 	for _, node := range p.Nodes {
 		if node.Host == nil {
@@ -66,6 +68,9 @@ func NewWorkspace(p *plan.Plan, o Options) (*Workspace, error) {
 	return w, nil
 }
 
+// jobsFolder is where in a slot each package has its folder.
+const jobsFolder = "pkg"
+
 func renew(dir string) error { return errors.Join(scratch.Remove(dir), os.MkdirAll(dir, 0o755)) }
 
 func (w *Workspace) viewsDir() string { return filepath.Join(w.slot.Dir, "deps") }
@@ -79,8 +84,8 @@ func (w *Workspace) view(name string) string {
 	return reloc.View(w.viewsDir(), name)
 }
 
-// shortView is a link to the view, for search paths: a few long views would overflow an environment variable.
-func (w *Workspace) shortView(name string) string { return filepath.Join(w.viewsDir(), "-"+name) }
+// shortView names a link to the view, for search paths: a few long views would overflow an environment variable.
+func shortView(viewsDir, name string) string { return filepath.Join(viewsDir, "-"+name) }
 
 // Provide makes a finished package visible to its dependents' builds, once.
 func (w *Workspace) Provide(name string, object cache.Object) error {
@@ -93,7 +98,8 @@ func (w *Workspace) Provide(name string, object cache.Object) error {
 		if err := os.MkdirAll(w.view(name), 0o755); err != nil {
 			return err
 		}
-		return errors.Join(tree.Unpack(f, w.view(name), w.view), os.Symlink(w.view(name), w.shortView(name)))
+		w.provided.Store(name, object)
+		return errors.Join(tree.Unpack(f, w.view(name), w.view), os.Symlink(w.view(name), shortView(w.viewsDir(), name)))
 	}))
 	return once.(func() error)()
 }
@@ -104,7 +110,7 @@ func (w *Workspace) Close() {
 	_ = scratch.Remove(w.runDir())
 	if !w.kept {
 		_ = scratch.Remove(w.viewsDir())
-		_ = os.Remove(filepath.Join(w.slot.Dir, "pkg"))
+		_ = os.Remove(filepath.Join(w.slot.Dir, jobsFolder))
 	}
 	w.slot.Release()
 }

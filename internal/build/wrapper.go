@@ -57,7 +57,7 @@ func (j *Job) compilerCall(c *host.Compiler, step plan.Step) string {
 	var script strings.Builder
 	command := slices.Clone(c.Command)
 	if c.MapsPaths {
-		command = append(command, "-ffile-prefix-map="+j.dir+"=/plugsmith/"+j.node.Name)
+		command = append(command, "-ffile-prefix-map="+j.dir+"="+j.neutralDir())
 	}
 	// Configure's test programs are neither installed nor worth caching.
 	if !step.Early {

@@ -88,15 +88,19 @@ func Glob(dir, pattern string) []string {
 	return matches
 }
 
+func (s Subject) glob(pattern recipe.Value) []string {
+	_, shown := s.path(pattern)
+	if filepath.IsAbs(shown) {
+		return Glob("/", shown)
+	}
+	return Glob(s.Prefix, shown)
+}
+
 func (s Subject) files(patterns []recipe.Value) error {
 	var missing []string
 	for _, pattern := range patterns {
-		_, shown := s.path(pattern)
-		dir := s.Prefix
-		if filepath.IsAbs(shown) {
-			dir = "/"
-		}
-		if !slices.ContainsFunc(Glob(dir, shown), func(match string) bool { _, err := os.Stat(match); return err == nil }) {
+		if !slices.ContainsFunc(s.glob(pattern), func(match string) bool { _, err := os.Stat(match); return err == nil }) {
+			_, shown := s.path(pattern)
 			missing = append(missing, shown)
 		}
 	}

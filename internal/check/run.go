@@ -76,9 +76,23 @@ func (s Subject) script(ctx context.Context, script recipe.Text) error {
 	return s.run(ctx, "the script at "+script.At.String(), dir, "sh", "-euc", script.Raw)
 }
 
+// expandPatterns keeps a pattern that matches nothing, for the check to fail on.
+func (s Subject) expandPatterns(patterns []recipe.Value) (files []recipe.Value) {
+	for _, pattern := range patterns {
+		matches := s.glob(pattern)
+		if len(matches) == 0 {
+			files = append(files, pattern)
+		}
+		for _, match := range matches {
+			files = append(files, recipe.Literal(match))
+		}
+	}
+	return files
+}
+
 func (s Subject) load(ctx context.Context, files []recipe.Value, deferred *[]cache.Deferral) error {
 	var failures []error
-	for _, name := range files {
+	for _, name := range s.expandPatterns(files) {
 		file, shown := s.path(name)
 		closure, err := loader.NewResolver(s.libraryPath(false)).Closure(file)
 		if err != nil {

@@ -36,6 +36,8 @@ type grammar struct {
 	MPI    mpiCommand    `cmd:"" help:"Print the Open MPI arguments for a job that uses the plugin."`
 	Log    logCommand    `cmd:"" help:"Say which network a job used, and why, from its log."`
 	Cache  cacheCommand  `cmd:"" help:"Look after the cache."`
+	Recipe recipeCommand `cmd:"" help:"Write and examine recipes."`
+	Shell  shellCommand  `cmd:"" help:"Open a shell, or run the command after --, in a failed build's folder and environment."`
 }
 
 const description = `Builds GPU network plugins from pinned recipes, proves that they work, and caches them.
@@ -56,8 +58,8 @@ func Main(args []string, home Home) int {
 	var g grammar
 	parser := kong.Must(&g, kong.Name("plugsmith"), kong.Description(description), kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
 	parsed, err := parser.Parse(args)
-	if err == nil && len(trailing) > 0 && parsed.Selected().Name != "run" {
-		err = errors.New("only run takes a command after --")
+	if err == nil && len(trailing) > 0 && !slices.Contains([]string{"run", "shell"}, parsed.Selected().Name) {
+		err = errors.New("only run and shell take a command after --")
 	}
 	if err != nil {
 		fmt.Fprintf(os.Stderr, "plugsmith: %v\nSee plugsmith --help.\n", err)

@@ -52,14 +52,18 @@ func (c *runCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	env := jobenv.Apply(os.Environ(), variables)
-	program := proc.LookPath(a.trailing[0], proc.Getenv(env, "PATH"))
+	return a.become(a.trailing, jobenv.Apply(os.Environ(), variables))
+}
+
+// become replaces plugsmith by the command, and returns only if it cannot.
+func (a *app) become(command, env []string) error {
+	program := proc.LookPath(command[0], proc.Getenv(env, "PATH"))
 	if program == "" {
-		return statusError{fmt.Errorf("%s is not a program on the PATH", a.trailing[0]), notFoundStatus}
+		return statusError{fmt.Errorf("%s is not a program on the PATH", command[0]), notFoundStatus}
 	}
 	signal.Reset()
 	if status := a.exit(a.ctx.Err()); status != 0 {
 		os.Exit(status)
 	}
-	return statusError{fmt.Errorf("running %s: %w", program, syscall.Exec(program, a.trailing, env)), cannotRunStatus}
+	return statusError{fmt.Errorf("running %s: %w", program, syscall.Exec(program, command, env)), cannotRunStatus}
 }

@@ -137,3 +137,17 @@ func (n *Node) Vars(prefix string, builtAt func(name string) string) recipe.Vars
 	}
 	return vars
 }
+
+// Flags returns CFLAGS and its kin, with the recipe's after the caller's, and then the rest of build.env.
+func (n *Node) Flags(vars recipe.Vars) []string {
+	env := slices.Clone(n.Toolchain.Flags)
+	for _, variable := range n.Spec.Build.Env {
+		name, value := variable.Name.Raw+"=", vars.Expand(variable.Value)
+		if i := slices.IndexFunc(env, func(pair string) bool { return strings.HasPrefix(pair, name) }); i >= 0 {
+			env[i] = name + strings.TrimSpace(env[i][len(name):]+" "+value)
+		} else {
+			env = append(env, name+value)
+		}
+	}
+	return env
+}

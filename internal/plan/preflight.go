@@ -50,6 +50,9 @@ func (r *resolver) addTools(ctx context.Context, node *Node) (cache.Inputs, erro
 	if build.System.Raw == recipe.Autotools {
 		plumbing = append(plumbing, "sed", "grep", "awk", "nm")
 	}
+	if build.System.Raw == recipe.CMake {
+		keyed = append(keyed, "cmake")
+	}
 	if build.Autogen.On() {
 		keyed = append(keyed, "autoconf", "automake", "libtoolize")
 	}

@@ -164,15 +164,11 @@ func (r *resolver) addSource(node *Node, version *recipe.Version) (err error) {
 	return err
 }
 
-// PinnedSource returns where one version's tarball is. The version's own URLs replace the recipe's.
+// PinnedSource returns where one version's tarball is.
 func PinnedSource(name, versionName string, spec recipe.Overlay, version *recipe.Version) (source.Spec, error) {
-	urls := version.URLs
-	if len(urls) == 0 {
-		urls = spec.Source.URLs
-	}
 	digest, err := cache.ParseDigest(version.SHA256.Raw)
 	return source.Spec{
 		Name: name, Version: versionName, Digest: digest, Debian: version.Debian.Raw,
-		URLs: recipe.SourceVars(name, versionName).ExpandAll(urls),
+		URLs: recipe.SourceVars(name, versionName).ExpandAll(version.Addresses(spec.Source)),
 	}, err
 }

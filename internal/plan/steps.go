@@ -46,8 +46,10 @@ func stepsFor(b recipe.Build) (steps []Step) {
 	switch b.System.Raw {
 	case recipe.Script:
 		return append(steps, Step{Name: "script", Args: shellText(b.Run.Raw), Parallel: true})
+	case recipe.CMake:
+		return slices.Concat(steps, []Step{cmakeStep(b)}, makeSteps(b, cmakeFolder))
 	case recipe.Make:
-		return append(steps, makeSteps(b, recipe.Template("PREFIX=${prefix}"), recipe.Template("prefix=${prefix}"))...)
+		return append(steps, makeSteps(b, "", recipe.Template("PREFIX=${prefix}"), recipe.Template("prefix=${prefix}"))...)
 	}
 	configure := slices.Concat(command("./configure"), []recipe.Value{recipe.Template("--prefix=${prefix}")}, b.Configure)
 	if len(b.Only.Generate) == 0 {
@@ -57,19 +59,38 @@ func stepsFor(b recipe.Build) (steps []Step) {
 			Step{Name: "configure", Args: append(configure, command("--no-create")...), Early: true, Configures: true},
 			Step{Name: "generate", Args: command(append([]string{"./config.status"}, recipe.Strings(b.Only.Generate)...)...), Early: true, Configures: true})
 	}
-	return append(steps, makeSteps(b)...)
+	return append(steps, makeSteps(b, "")...)
 }
 
-// makeSteps installs serially, since install rules are rarely tested any other way.
-func makeSteps(b recipe.Build, variables ...recipe.Value) (steps []Step) {
+const cmakeFolder = "_build"
+
+// cmakeStep is never early: CMake looks for dependencies by reading folders, which no gate can hold up. It generates
+// makefiles, so that the build shares the job server.
+func cmakeStep(b recipe.Build) Step {
+	return Step{Name: "configure", Args: slices.Concat(
+		command("cmake", "-S", ".", "-B", cmakeFolder, "-G", "Unix Makefiles", "-DCMAKE_BUILD_TYPE=Release", "-DCMAKE_INSTALL_LIBDIR=lib",
+			// The room that the build tree's rpath takes stays in the installed file, so it must not depend on the work folder.
+			"-DCMAKE_BUILD_RPATH_USE_ORIGIN=ON"),
+		[]recipe.Value{recipe.Template("-DCMAKE_INSTALL_PREFIX=${prefix}"), recipe.Template("-DCMAKE_INSTALL_RPATH=${libdir}")},
+		b.Configure)}
+}
+
+// makeSteps runs the makefiles under top. It installs serially, since install rules are rarely tested any other way.
+func makeSteps(b recipe.Build, top string, variables ...recipe.Value) (steps []Step) {
 	variables = append(variables, b.Make...)
 	staged := append(slices.Clone(variables), recipe.Template("DESTDIR=${"+DestDir+"}"))
-	makes := [][]recipe.Value{command("make")}
+	makeIn := func(dir string) []recipe.Value {
+		if dir = filepath.Join(top, dir); dir == "" {
+			return command("make")
+		}
+		return command("make", "-C", dir)
+	}
+	makes := [][]recipe.Value{makeIn("")}
 	if len(b.Only.Dirs)+len(b.Only.Targets) > 0 {
 		makes = nil
 	}
 	for _, dir := range b.Only.Dirs {
-		makes = append(makes, command("make", "-C", dir.Raw))
+		makes = append(makes, makeIn(dir.Raw))
 	}
 	for _, start := range makes {
 		steps = append(steps, Step{Name: "make", Args: slices.Concat(start, variables), Parallel: true})
@@ -78,7 +99,7 @@ func makeSteps(b recipe.Build, variables ...recipe.Value) (steps []Step) {
 		steps = append(steps, Step{Name: "install", Args: slices.Concat(start, command("install"), staged)})
 	}
 	if len(b.Only.Targets) > 0 {
-		steps = append(steps, Step{Name: "install", Args: slices.Concat(command("make"), command(recipe.Strings(b.Only.Targets)...), staged)})
+		steps = append(steps, Step{Name: "install", Args: slices.Concat(makeIn(""), command(recipe.Strings(b.Only.Targets)...), staged)})
 	}
 	return steps
 }

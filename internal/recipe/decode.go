@@ -89,6 +89,9 @@ func (d *decoder) decode(n *yaml.Node, v reflect.Value, depth int) error {
 		if n.Kind != yaml.ScalarNode {
 			return d.at(n).Errorf("want one value here, not a list or a mapping; quote text that holds \": \"")
 		}
+		if n.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {
+			n.Value = strings.TrimRight(n.Value, "\n") // else a key would depend on whether the file ends in a newline
+		}
 		return v.Addr().Interface().(scalar).parse(Text{n.Value, d.at(n)})
 	case v.Kind() == reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))

@@ -24,8 +24,9 @@ type Folder struct {
 // Library finds recipes by name. It parses only those that are asked for, since every hit pays for the parsing.
 type Library struct {
 	folders []Folder
-	files   map[string]file
-	loaded  map[string]*Recipe
+	// files holds each recipe's files, the one in effect first.
+	files  map[string][]file
+	loaded map[string]*Recipe
 }
 
 type file struct {
@@ -35,10 +36,10 @@ type file struct {
 
 func (f file) shown() string { return filepath.Join(f.Shown, f.path) }
 
-// Open lists the recipes in the folders. A file in an earlier folder replaces one in a later folder.
+// Open lists the recipes in the folders. A file in an earlier folder replaces or extends one in a later folder.
 func Open(folders ...Folder) (*Library, error) {
-	lib := &Library{folders: folders, files: map[string]file{}, loaded: map[string]*Recipe{}}
-	for _, folder := range slices.Backward(folders) {
+	lib := &Library{folders: folders, files: map[string][]file{}, loaded: map[string]*Recipe{}}
+	for _, folder := range folders {
 		entries, err := fs.ReadDir(folder.FS, "recipes")
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, fmt.Errorf("reading the recipes in %s: %w", folder.Shown, err)
@@ -53,9 +54,8 @@ func Open(folders ...Folder) (*Library, error) {
 			if other, twice := here[name]; twice {
 				return nil, fmt.Errorf("%s and %s both define %s; remove one", other.shown(), found.shown(), name)
 			}
-			here[name] = found
+			here[name], lib.files[name] = found, append(lib.files[name], found)
 		}
-		maps.Copy(lib.files, here)
 	}
 	return lib, nil
 }
@@ -77,7 +77,7 @@ func (l *Library) Get(name string) (*Recipe, error) {
 	if !l.Has(name) {
 		return nil, fmt.Errorf("no recipe %q; %s", name, suggest.Nearest(name, l.Names()))
 	}
-	r, err := l.load(name, l.files[name])
+	r, err := l.load(name)
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +85,10 @@ func (l *Library) Get(name string) (*Recipe, error) {
 	return r, nil
 }
 
-func (l *Library) load(name string, from file) (*Recipe, error) {
+// File returns the file that defines a recipe, as messages name it.
+func (l *Library) File(name string) string { return l.files[name][0].shown() }
+
+func (from file) parse(name string) (*Recipe, error) {
 	f, err := from.FS.Open(from.path)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", from.shown(), err)
@@ -97,6 +100,14 @@ func (l *Library) load(name string, from file) (*Recipe, error) {
 	}
 	if r.Name.Raw != name {
 		return nil, r.Name.At.Errorf("name is %q but the file is called %s; make them agree", r.Name.Raw, path.Base(from.path))
+	}
+	return r, nil
+}
+
+func (l *Library) load(name string) (*Recipe, error) {
+	r, err := l.extended(name, l.files[name], nil)
+	if err != nil {
+		return nil, err
 	}
 	if err := r.validate(); err != nil {
 		return nil, err
@@ -118,9 +129,15 @@ func (l *Library) load(name string, from file) (*Recipe, error) {
 	})
 }
 
-// Patch returns the content of one of a recipe's patches.
+// Patch returns the content of one of a recipe's patches, which can be in the folder of a recipe that it extends.
 func (l *Library) Patch(recipe string, name Text) ([]byte, error) {
-	return l.read("patches/"+recipe, name)
+	text, err := l.read("patches/"+recipe, name)
+	if r, _ := l.Get(recipe); err != nil && r != nil && r.Extends.Raw != "" {
+		if inherited, absent := l.Patch(r.Extends.Raw, name); absent == nil {
+			return inherited, nil
+		}
+	}
+	return text, err
 }
 
 func (l *Library) read(dir string, name Text) ([]byte, error) {

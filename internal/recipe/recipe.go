@@ -6,6 +6,9 @@ type Recipe struct {
 	Name        Text `yaml:"name"`
 	Description Text `yaml:"description"`
 	License     Text `yaml:"license"`
+	// Extends names the recipe that this one is laid over, once the list items in Drop have been taken out of it.
+	Extends Text   `yaml:"extends"`
+	Drop    []Text `yaml:"drop"`
 	Overlay
 	Host     *Host            `yaml:"host"`
 	Variants Map[Map[Option]] `yaml:"variants"`
@@ -37,7 +40,17 @@ type Version struct {
 	SHA256 Text    `yaml:"sha256"`
 	Debian Text    `yaml:"debian"`
 	URLs   []Value `yaml:"urls"`
+	// Tested says that this very tarball has been built and has passed the checks.
+	Tested Switch `yaml:"tested"`
 	Overlay
+}
+
+// Addresses returns the version's own URLs, even if that list is empty, or else those for all versions.
+func (v *Version) Addresses(all Source) []Value {
+	if v.URLs != nil {
+		return v.URLs
+	}
+	return all.URLs
 }
 
 // Option is one value of a variant.
@@ -68,12 +81,14 @@ type Build struct {
 	Dash      Switch     `yaml:"dash"`
 	Overlap   Switch     `yaml:"overlap"`
 	Only      Only       `yaml:"only"`
+	Scrub     []Text     `yaml:"scrub"`
 	Explain   []Explain  `yaml:"explain"`
 }
 
 // The values of build.system.
 const (
 	Autotools = "autotools"
+	CMake     = "cmake"
 	Make      = "make"
 	Script    = "script"
 )

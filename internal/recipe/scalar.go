@@ -92,6 +92,11 @@ func (n *Need) parse(from Text) error {
 	return nil
 }
 
+// Variable returns the name of the variable in which shell text has the dependency's prefix.
+func (n Need) Variable() string {
+	return "DEP_" + strings.NewReplacer("-", "_", ".", "_", "+", "_").Replace(strings.ToUpper(n.Name))
+}
+
 // Condition is "VARIANT = OPTION", "PACKAGE = MODE", "PACKAGE >= VERSION" or "PACKAGE has FEATURE".
 type Condition struct {
 	Text

@@ -15,7 +15,7 @@ import (
 // validate finds the faults that show without knowing the host or the choices.
 func (r *Recipe) validate() error {
 	if !r.Buildable() && r.Host == nil {
-		return r.Name.At.Errorf("%s has no pinned version; add source.versions with a sha256, or host to use an installed copy", r.Name)
+		return r.Name.At.Errorf("%s has no pinned version; add source.versions with a sha256 (plugsmith recipe pin %[1]s VERSION does), or host to use an installed copy", r.Name)
 	}
 	faults := []error{validName(r.Name)}
 	for i := range r.Source.Versions {
@@ -65,10 +65,16 @@ func oneOf(what string, got Text, valid ...string) error {
 	return got.At.Errorf("unknown %s %q; %s", what, got.Raw, suggest.Nearest(got.Raw, valid))
 }
 
+// plainDigest takes a digest as people paste it.
+func plainDigest(digest Text) Text {
+	digest.Raw = strings.TrimPrefix(strings.ToLower(strings.TrimSpace(digest.Raw)), "sha256:")
+	return digest
+}
+
 func (v *Version) validate(name Text) error {
-	v.SHA256.Raw = strings.TrimPrefix(strings.ToLower(strings.TrimSpace(v.SHA256.Raw)), "sha256:")
+	v.SHA256 = plainDigest(v.SHA256)
 	if v.SHA256.Raw == "" {
-		return name.At.Errorf("version %s has no pin; add sha256: with the output of sha256sum on its tarball", name)
+		return name.At.Errorf("version %s has no pin; add sha256: with the output of sha256sum on its tarball, or run plugsmith recipe pin", name)
 	}
 	if sum, err := hex.DecodeString(v.SHA256.Raw); err != nil || len(sum) != 32 {
 		return v.SHA256.At.Errorf("sha256 %q is not 64 hex digits; use the output of sha256sum on the tarball", v.SHA256.Raw)
@@ -83,7 +89,7 @@ func (v *Version) validate(name Text) error {
 }
 
 func (o *Overlay) validate() error {
-	faults := []error{oneOf("build system", o.Build.System, Autotools, Make, Script), validChecks(o.Checks)}
+	faults := []error{oneOf("build system", o.Build.System, Autotools, CMake, Make, Script), validChecks(o.Checks)}
 	for _, language := range o.Build.Languages {
 		faults = append(faults, oneOf("language", language, C, CXX))
 	}
@@ -97,7 +103,7 @@ func (o *Overlay) validate() error {
 			faults = append(faults, variable.Name.At.Errorf("%q cannot be a variable; use letters, digits and _", name))
 		}
 	}
-	inside := slices.Concat(o.Patches, o.Build.Only.Dirs, []Text{o.Build.Dir})
+	inside := slices.Concat(o.Patches, o.Build.Only.Dirs, o.Build.Scrub, []Text{o.Build.Dir})
 	for _, step := range o.Finish {
 		faults = append(faults, exactlyOne("finish step", step, 0))
 		inside = append(inside, step.Remove...)
@@ -197,10 +203,10 @@ func (o *Overlay) Complete(name Text) error {
 	b := o.Build
 	switch {
 	case b.System.Raw == "":
-		return name.At.Errorf("%s has no build.system; choose autotools, make or script", name)
+		return name.At.Errorf("%s has no build.system; choose autotools, cmake, make or script", name)
 	case (b.System.Raw == Script) != (b.Run.Raw != ""):
 		return b.System.At.Errorf("build.run and system: script go together; add the one that is missing, or use build.prepare")
-	case b.System.Raw != Autotools && len(b.Configure) > 0:
+	case b.System.Raw != Autotools && b.System.Raw != CMake && len(b.Configure) > 0:
 		return b.Configure[0].At.Errorf("system: %s runs no configure script; remove build.configure", b.System)
 	case b.System.Raw == Script && len(b.Make) > 0:
 		return b.Make[0].At.Errorf("system: script runs only build.run; move these arguments there")

@@ -20,26 +20,43 @@ type Slot struct {
 
 const lockSuffix = ".lock"
 
-func slotsIn(private string) string { return filepath.Join(private, "work") }
+// SlotsIn returns the folder that holds the slots.
+func SlotsIn(private string) string { return filepath.Join(private, "work") }
 
 // TakeSlot takes a slot in the private folder.
 func TakeSlot(private string) (*Slot, error) {
-	if err := os.MkdirAll(slotsIn(private), 0o700); err != nil {
+	if err := os.MkdirAll(SlotsIn(private), 0o700); err != nil {
 		return nil, err
 	}
 	for n := 0; ; n++ {
-		slot, err := lockSlot(filepath.Join(slotsIn(private), fmt.Sprint(n)))
+		slot, err := lockSlot(filepath.Join(SlotsIn(private), fmt.Sprint(n)))
 		switch {
 		case errors.Is(err, unix.EWOULDBLOCK):
 			continue
-		case errors.Is(err, unix.ENOSYS) || errors.Is(err, unix.ENOLCK) || errors.Is(err, unix.EOPNOTSUPP):
-			dir, err := os.MkdirTemp(slotsIn(private), "unlocked")
+		case cannotLock(err):
+			dir, err := os.MkdirTemp(SlotsIn(private), "unlocked")
 			return &Slot{Dir: dir}, err
 		case err != nil:
 			return nil, err
 		}
 		return slot, os.MkdirAll(slot.Dir, 0o700)
 	}
+}
+
+// Retake takes the slot in a given folder.
+func Retake(dir string) (*Slot, error) {
+	slot, err := lockSlot(dir)
+	switch {
+	case errors.Is(err, unix.EWOULDBLOCK):
+		return nil, fmt.Errorf("a build or a shell is using %s; try again when it has ended", dir)
+	case cannotLock(err):
+		return &Slot{Dir: dir}, nil
+	}
+	return slot, err
+}
+
+func cannotLock(err error) bool {
+	return errors.Is(err, unix.ENOSYS) || errors.Is(err, unix.ENOLCK) || errors.Is(err, unix.EOPNOTSUPP)
 }
 
 func lockSlot(dir string) (*Slot, error) {
@@ -63,13 +80,13 @@ func (s *Slot) Release() {
 
 // SweepSlots returns the work folders that no run is using, and removes them unless dryRun is set.
 func SweepSlots(private string, dryRun bool) (abandoned []string, err error) {
-	entries, _ := os.ReadDir(slotsIn(private)) // none before the first build
+	entries, _ := os.ReadDir(SlotsIn(private)) // none before the first build
 	for _, entry := range entries {
 		name, isLock := strings.CutSuffix(entry.Name(), lockSuffix)
 		if !isLock {
 			continue
 		}
-		slot, busy := lockSlot(filepath.Join(slotsIn(private), name))
+		slot, busy := lockSlot(filepath.Join(SlotsIn(private), name))
 		if busy != nil {
 			continue
 		}

@@ -13,6 +13,7 @@ import (
 )
 
 // inFolder finds a tarball by its digest, under any name. Likely names are hashed first, and no file twice.
+// One that has no pin yet is found by its name.
 func (f *Fetcher) inFolder(dir string, spec Spec) (string, error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
@@ -28,11 +29,14 @@ func (f *Fetcher) inFolder(dir string, spec Spec) (string, error) {
 	}
 	slices.SortStableFunc(entries, func(a, b os.DirEntry) int { return unlikeliness(a) - unlikeliness(b) })
 	absent := errors.New("no file there has this sha256")
+	if spec.Digest == (cache.Digest{}) {
+		absent = errors.New("no file there has this name")
+	}
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
 		switch digest, err := f.sumOnce(path); {
 		case err != nil:
-		case digest == spec.Digest:
+		case digest == spec.Digest, spec.Digest == cache.Digest{} && entry.Name() == spec.FileName():
 			return path, nil
 		case entry.Name() == spec.FileName():
 			absent = fmt.Errorf("%s: %w", entry.Name(), &cache.Mismatch{Want: spec.Digest, Got: digest})

@@ -38,11 +38,25 @@ func NewPatch(name string, text []byte) Patch {
 // Digest identifies the patch's content.
 func (p Patch) Digest() cache.Digest { return cache.Sum(p.text) }
 
-// Apply patches the tree under dir. Every line of a hunk must match, at its stated place or else at exactly one other.
-func (p Patch) Apply(dir string) error {
+// Validate reports whether the patch can be read, which needs no source.
+func (p Patch) Validate() error {
+	_, err := p.files()
+	return err
+}
+
+func (p Patch) files() ([]*gitdiff.File, error) {
 	files, _, err := gitdiff.Parse(bytes.NewReader(p.text))
 	if err != nil || len(files) == 0 {
-		return fmt.Errorf("patch %s is not a unified diff (%w); make it with git diff or diff -u", p.Name, cmp.Or(err, errors.New("it changes no file")))
+		return nil, fmt.Errorf("patch %s is not a unified diff (%w); make it with git diff or diff -u, and save it as UTF-8", p.Name, cmp.Or(err, errors.New("it changes no file")))
+	}
+	return files, nil
+}
+
+// Apply patches the tree under dir. Every line of a hunk must match, at its stated place or else at exactly one other.
+func (p Patch) Apply(dir string) error {
+	files, err := p.files()
+	if err != nil {
+		return err
 	}
 	root, err := os.OpenRoot(dir)
 	if err != nil {

@@ -1,0 +1,119 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/plugsmith/plugsmith/internal/recipe"
+	"github.com/plugsmith/plugsmith/internal/scratch"
+	"github.com/plugsmith/plugsmith/internal/source"
+)
+
+type recipePinCommand struct {
+	Name    string `arg:""`
+	Version string `arg:""`
+	URL     string `placeholder:"URL" help:"Where this version is, if the recipe's urls do not lead to it."`
+}
+
+// siteFile returns where the site has a recipe, or would have it.
+func (a *app) siteFile(name string) string {
+	short := filepath.Join(a.Site, "recipes", name+".yml")
+	if _, err := os.Lstat(short); err == nil {
+		return short
+	}
+	return filepath.Join(a.Site, "recipes", name+".yaml")
+}
+
+func (c *recipePinCommand) Run(a *app) error {
+	if a.Site == "" {
+		return errors.New("a pin is written to the site folder; make one, and pass it with --site or PLUGSMITH_SITE")
+	}
+	library, err := a.library()
+	if err != nil {
+		return err
+	}
+	r, err := library.Unvalidated(c.Name)
+	if err != nil {
+		return err
+	}
+	spec, err := r.Release(c.Version, c.URL)
+	if err != nil {
+		return err
+	}
+	dir, err := a.temporaryFolder()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = scratch.Remove(dir) }()
+	got, err := a.engine.Fetcher.FetchUnpinned(a.ctx, source.Spec{Name: c.Name, Version: c.Version, URLs: spec.URLs}, dir)
+	if err != nil {
+		return err
+	}
+	file := a.siteFile(c.Name)
+	switch old := spec.Pinned; old.Raw {
+	case got.Digest.String():
+		a.report.Log.Info().Msgf("%s %s is already pinned to this tarball at %s", c.Name, c.Version, old.At)
+	case "":
+		if err := c.write(file, recipe.Pin{Version: c.Version, SHA256: got.Digest.String(), URL: c.URL}); err != nil {
+			return err
+		}
+		a.report.Log.Info().Msgf("pinned %s in %s; compare the digest with upstream's, and build it with --with %s=%s", got.From, file, c.Name, c.Version)
+	default:
+		return old.At.Errorf("%s is pinned to %s, but %s has %s; nothing was changed. Find out why they differ before you edit the pin", c.Version, old, got.From, got.Digest)
+	}
+	a.keepTarball(got)
+	if a.JSON {
+		return printJSON(map[string]any{"name": c.Name, "version": c.Version, "sha256": got.Digest})
+	}
+	_, err = fmt.Println(got.Digest)
+	return err
+}
+
+func (c *recipePinCommand) write(file string, pin recipe.Pin) error {
+	text, err := os.ReadFile(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		text, err = fmt.Appendf(nil, "name: %s\nextends: %[1]s\n", c.Name), os.MkdirAll(filepath.Dir(file), 0o777)
+	}
+	if err == nil {
+		text, err = pin.AddTo(file, text)
+	}
+	if err != nil {
+		return err
+	}
+	return replaceFile(file, text)
+}
+
+// replaceFile never leaves half a recipe, and keeps the file's mode and any link to it.
+func replaceFile(path string, content []byte) error {
+	old, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return os.WriteFile(path, content, 0o666)
+	}
+	if path, err = filepath.EvalSymlinks(path); err != nil {
+		return err
+	}
+	fresh, err := os.CreateTemp(filepath.Dir(path), ".pin")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(fresh.Name())
+	_, err = fresh.Write(content)
+	if err := errors.Join(err, fresh.Chmod(old.Mode()), fresh.Close()); err != nil {
+		return err
+	}
+	return os.Rename(fresh.Name(), path)
+}
+
+// keepTarball spares the build a second download, if the cache can be written.
+func (a *app) keepTarball(got source.Download) {
+	store, err := a.engine.Store()
+	if err != nil || store.Prepare() != nil {
+		return
+	}
+	if f, err := os.Open(got.Path); err == nil {
+		_, _ = store.PutSource(got.Digest, f), f.Close()
+	}
+}

@@ -1,0 +1,196 @@
+// Package lint finds the faults of a recipe that would otherwise show only in a build, on another machine, or with
+// other choices. It downloads and compiles nothing.
+package lint
+
+import (
+	"context"
+	"errors"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/plugsmith/plugsmith/internal/plan"
+	"github.com/plugsmith/plugsmith/internal/recipe"
+	"github.com/plugsmith/plugsmith/internal/source"
+	"github.com/plugsmith/plugsmith/internal/suggest"
+)
+
+// Linter holds what the rules may look at.
+type Linter struct {
+	Library *recipe.Library
+	// Tarball opens a pinned tarball, or returns nil if it is not on this machine.
+	Tarball func(source.Spec) *os.File
+	// Prefix returns where a recipe's package is, or "" if it has not been built.
+	Prefix func(name string) string
+	// Scratch is an existing folder to unpack in.
+	Scratch string
+}
+
+// findings keeps each message once, though many combinations of choices lead to it.
+type findings []string
+
+func (f *findings) add(err error) {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		for _, one := range joined.Unwrap() {
+			f.add(one)
+		}
+	} else if err != nil && !slices.Contains(*f, err.Error()) {
+		*f = append(*f, err.Error())
+	}
+}
+
+// Lint returns the findings on one recipe. Each starts with a file and a line.
+func (l Linter) Lint(ctx context.Context, name string) []string {
+	var found findings
+	r, err := l.Library.Get(name)
+	if err != nil {
+		found.add(err)
+		return found
+	}
+	found.add(l.cycle(r, []string{name}, map[string]bool{}))
+	found.add(l.conditions(r))
+	found.add(pins(r))
+	found.add(shellTexts(ctx, r))
+	for _, overlay := range r.Overlays() {
+		found.add(l.needs(overlay))
+		for _, patch := range overlay.Patches {
+			text, err := l.Library.Patch(name, patch)
+			if found.add(err); err == nil {
+				found.add(at(patch, source.NewPatch(patch.Raw, text).Validate()))
+			}
+		}
+	}
+	for _, version := range r.Source.Versions {
+		for spec := range combinations(r, version.Value) {
+			found.add(errors.Join(spec.Complete(r.Name), unloaded(r, spec, mentionedLibraries(spec)), dependencyVariables(spec), stagesItsInstall(spec.Build)))
+		}
+	}
+	if len(found) == 0 { // these are slow, and would only repeat the above
+		found.add(l.sources(ctx, r))
+		found.add(l.builtLibraries(r))
+	}
+	return found
+}
+
+func at(text recipe.Text, err error) error {
+	if err == nil {
+		return nil
+	}
+	return text.At.Errorf("%w", err)
+}
+
+// cycle follows every need of every option. A fault of another recipe is left to that one's turn.
+func (l Linter) cycle(r *recipe.Recipe, path []string, seen map[string]bool) error {
+	for _, overlay := range r.Overlays() {
+		for _, need := range overlay.Needs {
+			longer := append(slices.Clone(path), need.Name)
+			if need.Name == path[0] {
+				return need.At.Errorf("dependency cycle: %s; remove one of these needs", strings.Join(longer, " -> "))
+			}
+			if next, err := l.Library.Get(need.Name); err == nil && !seen[need.Name] {
+				seen[need.Name] = true
+				if err := l.cycle(next, longer, seen); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (l Linter) needs(overlay *recipe.Overlay) (err error) {
+	for _, need := range overlay.Needs {
+		switch other, broken := l.Library.Get(need.Name); {
+		case broken != nil:
+			err = errors.Join(err, broken)
+		case need.Mode == recipe.Bundled && !other.Buildable():
+			err = errors.Join(err, need.At.Errorf("%s can only come from the host; remove =bundled", need.Name))
+		case need.Mode == recipe.System && other.Host == nil:
+			err = errors.Join(err, need.At.Errorf("%s is always built from source; remove =system", need.Name))
+		}
+	}
+	return err
+}
+
+// conditions finds those that can never hold. A check with one would never run, and nothing would say so.
+func (l Linter) conditions(r *recipe.Recipe) (err error) {
+	for _, overlay := range r.Overlays() {
+		for _, check := range overlay.Checks {
+			for _, c := range check.When {
+				err = errors.Join(err, l.condition(r, c))
+			}
+		}
+	}
+	for i, variant := range r.Variants {
+		for _, option := range variant.Value {
+			for _, c := range option.Value.Requires {
+				if err = errors.Join(err, l.condition(r, c)); r.Variants[i:].Get(c.Subject) != nil {
+					err = errors.Join(err, c.At.Errorf("%s is not chosen yet, so this never holds; put that variant above %s", c.Subject, variant.Name))
+				}
+			}
+		}
+	}
+	return err
+}
+
+func (l Linter) condition(r *recipe.Recipe, c recipe.Condition) error {
+	valid := []string{string(recipe.Bundled), string(recipe.System)}
+	switch options := r.Variants.Get(c.Subject); {
+	case options != nil && c.Op != recipe.Is:
+		return c.At.Errorf("%q never holds; compare a variant with =", c.Raw)
+	case options != nil:
+		valid = options.Names()
+	case c.Op == recipe.AtLeast:
+		return nil
+	case c.Op == recipe.Has:
+		valid = l.features(c.Subject)
+	}
+	if slices.Contains(valid, c.Object) {
+		return nil
+	}
+	return c.At.Errorf("%q never holds; %s", c.Raw, suggest.Nearest(c.Object, valid))
+}
+
+func (l Linter) features(name string) (all []string) {
+	r, err := l.Library.Get(name)
+	if err != nil {
+		return nil
+	}
+	if r.Host != nil {
+		all = r.Host.Provides.Names()
+	}
+	for _, overlay := range r.Overlays() {
+		all = append(all, recipe.Strings(overlay.Provides)...)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(all)))
+}
+
+func pinned(r *recipe.Recipe, version recipe.Named[recipe.Version]) source.Spec {
+	spec, _ := plan.PinnedSource(r.Name.Raw, version.Name.Raw, r.With(version.Value.Overlay), &version.Value) // the digest is validated
+	return spec
+}
+
+func pins(r *recipe.Recipe) (err error) {
+	digests, addresses := map[string]recipe.Text{}, map[string]recipe.Text{}
+	for _, version := range r.Source.Versions {
+		name, spec := version.Name, pinned(r, version)
+		if other, twice := digests[version.Value.SHA256.Raw]; twice {
+			err = errors.Join(err, name.At.Errorf("%s has the sha256 of %s; remove it, and run plugsmith recipe pin %s %[1]s", name, other, r.Name))
+		}
+		digests[version.Value.SHA256.Raw] = name
+		if len(spec.URLs) == 0 && spec.Debian == "" {
+			err = errors.Join(err, name.At.Errorf("nothing says where to get %s; add urls or debian", name))
+		}
+		for _, address := range spec.URLs {
+			if u, malformed := url.Parse(address); malformed != nil || !slices.Contains([]string{"http", "https", "file"}, u.Scheme) && u.Scheme != "" {
+				err = errors.Join(err, name.At.Errorf("%s is not an http, https or file URL; name a tarball, or build a checkout with --source", source.Redact(address)))
+			}
+			if other, twice := addresses[address]; twice && other != name {
+				err = errors.Join(err, name.At.Errorf("%s has the URL of %s; write ${version} in it, or give one of them urls of its own", name, other))
+			}
+			addresses[address] = name
+		}
+	}
+	return err
+}
