@@ -9,5 +9,9 @@ host:
     header: include/cuda.h
     macros: [CUDA_VERSION]
   install: install the CUDA toolkit (NVIDIA's cuda-cudart-dev and cuda-nvcc packages), or set CUDA_HOME
+  provides:
+    # What libfabric, UCX and Open MPI compile against; the plugin needs less.
+    driver-stubs:
+      - files: [include/nvml.h, lib64/libcudart.so, lib64/stubs/libcuda.so, lib64/stubs/libnvidia-ml.so]
 
 driver-libraries: [libcuda.so*, libnvidia-ml.so*]

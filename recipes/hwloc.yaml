@@ -19,6 +19,7 @@ source:
     2.12.0:
       sha256: 06a0a2bdc0a5714e839164683846a0e936a896213758e9d37e49e232b89c58d4
       debian: trixie/main/hwloc
+      tested: true
     2.12.2:
       sha256: 563e61d70febb514138af0fac36b97621e01a4aacbca07b86e7bd95b85055ba0
 

@@ -9,6 +9,7 @@ source:
     0.17:
       sha256: bf6985a77d2ecb00e2c79da3edfb26b909178ffca3f2e9d14ed0620259ab733b
       debian: bookworm/main/libpciaccess
+      tested: true
     0.16:
       sha256: 84413553994aef0070cf420050aa5c0a51b1956b404920e21b81e96db6a61a27
       build:

@@ -9,6 +9,7 @@ source:
     2.22.3-1:
       sha256: 45151629a9494460e73375281e8b0fe379141528879301899ece9b776faca024
       debian: trixie/contrib/nvidia-nccl
+      tested: true
 
 needs: [hwloc=bundled]
 

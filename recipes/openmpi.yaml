@@ -1,0 +1,108 @@
+name: openmpi
+description: Open MPI over UCX, with its own launcher
+license: BSD-3-Clause-Open-MPI
+
+source:
+  urls:
+    - https://www.open-mpi.org/software/ompi/v${series}/downloads/openmpi-${version}.tar.bz2
+  versions:
+    5.0.7+debian: # repacked
+      sha256: 97f10c04e9b9a1771db3fd005009e4c07afa3ce739f940e41eb0fc7397cb9473
+      debian: trixie/main/openmpi
+      urls: []
+      tested: true
+    5.0.8: {sha256: 53131e1a57e7270f645707f8b0b65ba56048f5b5ac3f68faabed3eb0d710e449}
+
+# The very hwloc and libevent that PMIx was built with.
+needs: [hwloc-shared=bundled, libevent, pmix, ucx]
+
+tools: [perl]
+
+build:
+  system: autotools
+  languages: [c, c++]
+  configure:
+    - --with-hwloc=${hwloc-shared}
+    - --with-libevent=${libevent}
+    - --with-pmix=${pmix}
+    - --with-prrte=internal
+    - --with-ucx=${ucx.with}
+    - --enable-prte-prefix-by-default # other nodes need nothing on their PATH
+    - --disable-mpi-fortran
+    - --disable-oshmem
+    - --disable-io-romio
+    - --disable-sphinx
+    # Components that would be built on whatever the host happens to have. btl-uct is tied to one release of UCX.
+    - --enable-mca-no-build=btl-uct,btl-usnic,btl-ugni,reachable-netlink
+    - --without-ofi
+    - --without-psm2
+    - --without-portals4
+    - --without-hcoll
+    - --without-ucc
+    - --without-knem
+    - --without-xpmem
+    - --without-cray-xpmem
+    - --without-lustre
+    - --without-gpfs
+    - --without-pvfs2
+    - --without-ime
+    - --without-memkind
+    - --without-udreg
+    - --without-lsf
+    - --without-tm
+    - --without-rocm
+    - --disable-dependency-tracking
+  env:
+    # Both are compiled in.
+    USER: plugsmith
+    HOSTNAME: plugsmith
+  # The tools print how they were built.
+  scrub: [bin/*, lib/lib*.so.*, include/prte/src/include/prte_config.h]
+
+finish:
+  - remove: [share/doc, share/man]
+
+checks:
+  - load: lib/*.so
+  - libraries: {of: lib/libopen-pal.so, required: [libhwloc.so.*], forbidden: [libcuda*, libnvidia-*]}
+    because: Open MPI must share one hwloc with PMIx, and load on a node without CUDA.
+  - libraries: {of: lib/libmpi.so, required: [libucp.so.*], forbidden: [libcuda*, libnvidia-*]}
+    because: Open MPI must link UCX, and load on a node without CUDA.
+  - because: Two ranks cannot exchange a message over UCX.
+    run: |
+      cat >sum.c <<'END'
+      #include <mpi.h>
+      int main(void) {
+          int rank, sum = 0;
+          MPI_Init(0, 0);
+          MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+          int mine = 20 + rank, theirs = 0;
+          MPI_Sendrecv(&mine, 1, MPI_INT, !rank, 0, &theirs, 1, MPI_INT, !rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+          MPI_Allreduce(&theirs, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+          MPI_Finalize();
+          return sum != 41;
+      }
+      END
+      OMPI_CC=$CC mpicc -o sum sum.c
+      # With pml ucx alone there is nothing to fall back on. Open MPI takes it only on Mellanox devices unless told "any".
+      UCX_TLS=self,sm mpirun --allow-run-as-root --oversubscribe --bind-to none -n 2 \
+        --mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any --mca btl self ./sum
+
+variants:
+  accelerator:
+    cuda:
+      needs: [cuda]
+      requires: [cuda has driver-stubs]
+      build:
+        configure:
+          - --with-cuda=${cuda}
+          - --with-cuda-libdir=${cuda}/lib64/stubs
+          # These modules link the driver. A node without it passes over them, and need not be told.
+          - --with-show-load-errors=^accelerator,rcache,btl/smcuda
+      checks:
+        - load: lib/openmpi/mca_accelerator_cuda.so
+        - run: ompi_info --parsable --all | grep mpi_built_with_cuda_support:value:true
+          because: configure did not accept this CUDA toolkit.
+    none:
+      build:
+        configure: --without-cuda
