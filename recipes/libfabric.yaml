@@ -96,6 +96,13 @@ variants:
     on:
       build: {configure: --enable-shm}
     off:
+  cxi:
+    off:
+      avoid:
+        pci: ["17db:0501", "1590:0371"]
+        because: >-
+          this node has Slingshot, and a bundled libfabric has no cxi provider. Load Cray's libfabric module, or pass
+          --with libfabric=PREFIX; to build it anyway, pass --with cxi=off
   # The GPU's libraries are opened at run time, so that libfabric loads on a node without them.
   accelerator:
     cuda:

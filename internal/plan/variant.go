@@ -75,8 +75,10 @@ func (r *resolver) try(ctx context.Context, node *Node, candidate option, explic
 		return nil, unmet, nil
 	}
 	if avoid := candidate.Value.Avoid; avoid != nil && !explicit {
-		if devices := r.machine.PCIDevices(avoid.PCI.Raw); len(devices) > 0 {
-			return nil, fmt.Sprintf("%s (PCI device %s)", strings.TrimSpace(avoid.Because.Raw), devices[0]), nil
+		for _, pattern := range avoid.PCI {
+			if devices := r.machine.PCIDevices(pattern.Raw); len(devices) > 0 {
+				return nil, fmt.Sprintf("%s (PCI device %s)", strings.TrimSpace(avoid.Because.Raw), devices[0]), nil
+			}
 		}
 	}
 	if needs, err = r.resolveAll(ctx, node.Needs, candidate.Value.Needs); err != nil {

@@ -62,8 +62,8 @@ type Option struct {
 
 // Avoid keeps an option from being chosen automatically on a node that has a certain device.
 type Avoid struct {
-	PCI     Text `yaml:"pci"`
-	Because Text `yaml:"because"`
+	PCI     []Text `yaml:"pci"`
+	Because Text   `yaml:"because"`
 }
 
 // Build says how the source becomes an installed tree.
