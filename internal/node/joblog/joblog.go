@@ -57,8 +57,8 @@ func (j *Job) Read(r io.Reader) error {
 		}
 		rest := string(r.text[len(m.prefix):])
 		m.note(p, rest)
-		if r.warning && strings.HasPrefix(m.prefix, "NET/") && p.network == "" {
-			p.pluginWarning = cmp.Or(p.pluginWarning, strings.TrimLeft(rest, " :"))
+		if r.warning && m.prefix == pluginPrefix && p.network == "" {
+			p.pluginWarning = cmp.Or(p.pluginWarning, rest)
 		}
 	})
 }

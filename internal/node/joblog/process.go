@@ -47,7 +47,7 @@ func messages() []message {
 		{"NCCL_NET set by environment to ", func(p *process, rest string) { p.forced = rest }},
 		{"NCCL_GIN_TYPE set by environment to ", func(p *process, rest string) { p.forcedGIN = strings.TrimSuffix(rest, ".") }},
 		{"NET/Plugin", (*process).noteLoader},
-		{"NET/OFI ", (*process).noteOFI},
+		{pluginPrefix, (*process).noteOFI},
 		{"Successfully loaded external network plugin ", file},
 		{"Successfully loaded external plugin ", file},
 		{"External network plugin ", func(p *process, rest string) {
@@ -128,8 +128,9 @@ func (p *process) noteOFI(text string) {
 }
 
 const (
-	socket     = "Socket"
-	ginRefused = "GIN not supported"
+	pluginPrefix = "NET/OFI "
+	socket       = "Socket"
+	ginRefused   = "GIN not supported"
 )
 
 func builtIn(network string) bool {

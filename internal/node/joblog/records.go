@@ -19,7 +19,8 @@ type record struct {
 }
 
 const (
-	info, warn = " NCCL INFO ", " NCCL WARN "
+	// The levels have one length. NCCL 2.32 moved some lines from INFO to ATTN.
+	info, attention, warn = " NCCL INFO ", " NCCL ATTN ", " NCCL WARN "
 	// longestLine bounds memory. Only programs that print without newlines come near it.
 	longestLine = 1 << 20
 	// lineEnd is the part of a longer line that stays whole: a record ends in a newline, so it lies there.
@@ -99,7 +100,9 @@ func level(line []byte) int {
 		if at < 0 {
 			return -1
 		}
-		if from += at; bytes.HasPrefix(line[from:], []byte(info)) || bytes.HasPrefix(line[from:], []byte(warn)) {
+		from += at
+		switch string(line[from:min(from+len(info), len(line))]) {
+		case info, attention, warn:
 			return from
 		}
 		from++

@@ -37,6 +37,9 @@ func (p *process) cause() (why, remedy string) {
 		return "the plugin exports no net ABI that this NCCL accepts", "build a plugin release that matches this NCCL; `plugsmith verify` lists both sides"
 	case p.loadError != "":
 		return "the plugin did not load: " + p.loadError, runVerify
+	case strings.HasPrefix(p.notFound, "libnccl-net-/"):
+		return "this NCCL cannot take a path in NCCL_NET_PLUGIN; it looked for " + p.notFound,
+			"use the short name, which `plugsmith env` gives when it finds this NCCL or is told of it with --nccl"
 	case p.notFound != "":
 		return "no plugin file was found: " + p.notFound, "take the job's environment from `plugsmith env`, and mount the prefix in the container"
 	case p.asked != "":

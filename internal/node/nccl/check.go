@@ -7,12 +7,13 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/plugsmith/plugsmith/internal/check"
 	"github.com/plugsmith/plugsmith/internal/loader"
 	"github.com/plugsmith/plugsmith/internal/node/report"
 	"github.com/plugsmith/plugsmith/internal/proc"
 )
 
-const check report.Check = "nccl"
+const checkLibrary report.Check = "nccl"
 
 // EntryPoints are the functions that frameworks bind.
 func EntryPoints() []string {
@@ -26,16 +27,16 @@ func EntryPoints() []string {
 func Check(ctx context.Context, flavor Flavor, found []Library, env []string) (Library, report.Report) {
 	if len(found) == 0 {
 		l := Library{Flavor: flavor}
-		return l, report.Report{check.Skip("no %s is on the loader's path or in a pip wheel; pass --nccl PATH, or %s", flavor.soname(), l.install(env))}
+		return l, report.Report{checkLibrary.Skip("no %s is on the loader's path or in a pip wheel; pass --nccl PATH, or %s", flavor.soname(), l.install(env))}
 	}
 	l := found[0]
 	if l.Path == "" {
-		return l, report.Report{check.Skip("--nccl gave %s as a version, so there is no file to load", l)}
+		return l, report.Report{checkLibrary.Skip("--nccl gave %s as a version, so there is no file to load", l)}
 	}
 	const cost = "the job stops when its framework binds the library"
 	answer, err := loader.Ask(ctx, loader.Query{Path: l.Path, Symbols: EntryPoints(), Version: "ncclGetVersion"}, env)
 	if err != nil {
-		return l, report.Report{check.Fail(fmt.Sprintf("%s: %v", l.Path, err), cost, l.install(env))}
+		return l, report.Report{checkLibrary.Fail(fmt.Sprintf("%s: %v", l.Path, err), cost, l.install(env))}
 	}
 	l.Version = cmp.Or(Decode(answer.Version), l.Version)
 	var lacks []string
@@ -45,12 +46,12 @@ func Check(ctx context.Context, flavor Flavor, found []Library, env []string) (L
 		}
 	}
 	if lacks != nil {
-		return l, report.Report{check.Fail(strings.Join(lacks, "\n"), cost, l.install(env))}
+		return l, report.Report{checkLibrary.Fail(strings.Join(lacks, "\n"), cost, l.install(env))}
 	}
-	findings := report.Report{check.Pass("%s at %s, from %s; all %d entry points resolve", l, l.Path, l.Origin, len(EntryPoints()))}
+	findings := report.Report{checkLibrary.Pass("%s at %s, from %s; all %d entry points resolve", l, l.Path, l.Origin, len(EntryPoints()))}
 	for _, other := range found[1:] {
 		if other.Version != l.Version {
-			findings = append(findings, check.Warn(fmt.Sprintf("there is also %s at %s, from %s", other, other.Path, other.Origin),
+			findings = append(findings, checkLibrary.Warn(fmt.Sprintf("there is also %s at %s, from %s", other, other.Path, other.Origin),
 				"a program that links that copy, as PyTorch does its wheel's, is not covered by these checks", "check it too, with --nccl "+other.Path))
 		}
 	}
@@ -75,7 +76,7 @@ func cudaMajor(env []string) int {
 	if nvcc := proc.LookPath("nvcc", proc.Getenv(env, "PATH")); toolkit == "" && nvcc != "" {
 		toolkit = filepath.Dir(filepath.Dir(nvcc))
 	}
-	found := globIn(cmp.Or(toolkit, "/usr/local/cuda"), "lib*/"+runtime+"*")
+	found := check.Glob(cmp.Or(toolkit, "/usr/local/cuda"), "lib*/"+runtime+"*")
 	found = append(found, inWheels(env, "nvidia/cu*/lib/"+runtime+"*")...)
 	resolver := loader.NewResolver(proc.Getenv(env, "LD_LIBRARY_PATH"))
 	for _, major := range []string{"13", "12", "11.0"} {

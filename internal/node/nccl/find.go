@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/plugsmith/plugsmith/internal/check"
 	"github.com/plugsmith/plugsmith/internal/loader"
 	"github.com/plugsmith/plugsmith/internal/proc"
 )
@@ -79,7 +80,7 @@ func inWheels(env []string, pattern string) []string {
 	var found []string
 	glob := func(dir, pattern string) {
 		if dir != "" {
-			found = append(found, globIn(dir, pattern)...)
+			found = append(found, check.Glob(dir, pattern)...)
 		}
 	}
 	for _, dir := range filepath.SplitList(proc.Getenv(env, "PYTHONPATH")) {
@@ -102,12 +103,5 @@ func inWheels(env []string, pattern string) []string {
 			glob(prefix, lib+"/python3*/*-packages/"+pattern)
 		}
 	}
-	return found
-}
-
-// globIn keeps the special characters of dir out of the pattern.
-func globIn(dir, pattern string) []string {
-	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
-	found, _ := filepath.Glob(filepath.Join(escape.Replace(dir), pattern))
 	return found
 }

@@ -87,7 +87,7 @@ func (l Library) PluginNames(kind Kind, value string) []string {
 		for _, prefix := range prefixes {
 			if entry == "" {
 				names = append(names, prefix+".so")
-			} else if !strings.Contains(entry, "/") {
+			} else if !strings.Contains(entry, "/") && !isFileName(entry) {
 				names = append(names, prefix+"-"+entry+".so")
 			}
 		}
@@ -125,7 +125,11 @@ func (l Library) takesVerbatim(kind Kind, entry string) bool {
 	if l.Version < V(2, 27, 0) {
 		return l.Version.TakesPaths() || kind == Tuner
 	}
-	return l.Version.TakesPaths() || strings.HasPrefix(entry, "lib") && strings.HasSuffix(entry, ".so")
+	return l.Version.TakesPaths() || isFileName(entry)
+}
+
+func isFileName(entry string) bool {
+	return strings.HasPrefix(entry, "lib") && strings.HasSuffix(entry, ".so")
 }
 
 func leadingNumber(text string) (n int) {

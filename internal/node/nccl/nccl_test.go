@@ -107,12 +107,26 @@ func TestPluginNames(t *testing.T) {
 		{Library{Version: V(2, 30, 7)}, "/a/x.so,ofi", "/a/x.so ofi libnccl-net-ofi.so"},
 		{Library{Version: V(2, 22, 3)}, "a,b", "a,b libnccl-net-a,b.so"},
 		{Library{Version: V(2, 27, 3)}, "/a/x.so", ""},
+		{Library{Version: V(2, 27, 3)}, "libx.so", "libx.so"},
 		{Library{Version: V(2, 27, 5)}, "/a/x.so", "/a/x.so"},
 		{Library{Version: V(2, 20, 5)}, "ofi", "libnccl-net-ofi.so"},
 		{Library{Flavor: RCCL}, "", "librccl-net.so libnccl-net.so"},
 	} {
 		if got := strings.Join(c.library.PluginNames(Net, c.value), " "); got != c.want {
 			t.Errorf("%s with %q opens %q, want %q", c.library, c.value, got, c.want)
+		}
+	}
+}
+
+func TestHowAPluginIsSpelt(t *testing.T) {
+	for version, want := range map[Version][2]string{
+		V(2, 20, 5): {"ofi", ""},
+		V(2, 27, 3): {"ofi", "libnccl-net.so"},
+		V(2, 27, 5): {"/p/libnccl-net-ofi.so", "/p/libnccl-net.so"},
+	} {
+		l := Library{Version: version}
+		if got := [2]string{l.Spell("/p/libnccl-net-ofi.so"), l.Spell("/p/libnccl-net.so")}; got != want {
+			t.Errorf("%s: %q", version, got)
 		}
 	}
 }
