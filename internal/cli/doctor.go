@@ -41,16 +41,7 @@ func (c *doctorCommand) Run(a *app) error {
 		return err
 	}
 	diagnosis.Findings = slices.Concat(tools, diagnosis.Findings, report.Report{cacheFinding(a), build})
-	verdict := diagnosis.Findings.Err(c.Strict)
-	if !a.JSON {
-		diagnosis.WriteText(os.Stdout)
-	} else if err := printJSON(struct {
-		OK bool `json:"ok"`
-		doctor.Diagnosis
-	}{verdict == nil, diagnosis}); err != nil {
-		return err
-	}
-	return verdict
+	return c.conclude(a, diagnosis.Findings, map[string]any{"topology": diagnosis.Topology, "gin": diagnosis.GIN}, diagnosis.WriteText)
 }
 
 func (c *doctorCommand) tools(a *app, node *doctor.Node) (report.Report, error) {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 
@@ -25,15 +26,11 @@ func (c *logCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	verdict := findings.Err(c.Strict)
-	if !a.JSON {
-		joblog.WriteTable(os.Stdout, uses)
-		fmt.Println()
-		findings.WriteText(os.Stdout)
-	} else if err := printJSON(map[string]any{"ok": verdict == nil, "hosts": uses, "findings": findings}); err != nil {
-		return err
-	}
-	return verdict
+	return c.conclude(a, findings, map[string]any{"hosts": uses}, func(w io.Writer) {
+		joblog.WriteTable(w, uses)
+		fmt.Fprintln(w)
+		findings.WriteText(w)
+	})
 }
 
 func readLog(job *joblog.Job, name string) error {

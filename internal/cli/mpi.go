@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"io"
 	"os"
 
 	"github.com/plugsmith/plugsmith/internal/node/mpi"
@@ -32,14 +33,9 @@ func (c *mpiCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	verdict := launch.Findings.Err(false)
-	if a.JSON {
-		err = printJSON(map[string]any{"ok": verdict == nil, "pml": launch.PML, "args": launch.Args, "findings": launch.Findings})
-	} else if launch.Findings.WriteText(os.Stderr); verdict == nil {
-		_, err = fmt.Println(shell.Join(launch.Args))
-	}
-	if err != nil {
-		return err
-	}
-	return verdict
+	return StrictFlag{}.conclude(a, launch.Findings, map[string]any{"pml": launch.PML, "args": launch.Args}, func(w io.Writer) {
+		if launch.Findings.WriteText(os.Stderr); launch.Findings.Err(false) == nil {
+			fmt.Fprintln(w, shell.Join(launch.Args))
+		}
+	})
 }

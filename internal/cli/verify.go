@@ -6,22 +6,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/plugsmith/plugsmith/internal/jobenv"
 	"github.com/plugsmith/plugsmith/internal/node/report"
 	"github.com/plugsmith/plugsmith/internal/node/verify"
 )
-
-// StrictFlag belongs to the commands that report findings.
-type StrictFlag struct {
-	Strict bool `help:"Fail if a check could not run."`
-}
-
-// TimeoutFlag belongs to the commands that load libraries.
-type TimeoutFlag struct {
-	Timeout time.Duration `default:"20s" help:"How long a library may take to load. Default: ${default}."`
-}
 
 type verifyCommand struct {
 	Target string `arg:"" optional:"" default:"aws-ofi-nccl" name:"plugin" help:"A recipe, a prefix, or anyone's plugin file. Default: ${default}."`
@@ -49,13 +38,7 @@ func (c *verifyCommand) Run(a *app) error {
 		}
 		findings = append(findings, more...)
 	}
-	verdict := findings.Err(c.Strict)
-	if !a.JSON {
-		findings.WriteText(os.Stdout)
-	} else if err := printJSON(map[string]any{"ok": verdict == nil, "plugin": job.Plugin, "findings": findings}); err != nil {
-		return err
-	}
-	return verdict
+	return c.conclude(a, findings, map[string]any{"plugin": job.Plugin}, findings.WriteText)
 }
 
 // isForeign reports whether the target is a path with no description of plugsmith's in it.

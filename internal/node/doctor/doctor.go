@@ -40,9 +40,9 @@ type Node struct {
 
 // Diagnosis is the result.
 type Diagnosis struct {
-	Findings report.Report `json:"findings"`
-	Topology topo.Matrix   `json:"topology"`
-	GIN      GIN           `json:"gin"`
+	Findings report.Report
+	Topology topo.Matrix
+	GIN      GIN
 }
 
 // GIN lists the backends, and what they were judged for.

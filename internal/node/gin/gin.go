@@ -58,14 +58,14 @@ func (c Communicator) Backends() []Backend {
 	if c.Library.Flavor == nccl.RCCL {
 		// AMD's backends moved up by one when NCCL 2.31 gave 5 to EFA-GDA.
 		gda := 6
-		if c.since(2, 31, 0) != "" {
+		if c.since(31, 0) != "" {
 			gda = 5
 		}
 		return []Backend{
-			backend(Proxy, 2, c.since(2, 30, 4), unless(len(verbs) > 0, "needs an InfiniBand or RoCE NIC")),
-			backend(RocSHMEMGDA, gda, c.since(2, 30, 7),
+			backend(Proxy, 2, c.since(30, 4), unless(len(verbs) > 0, "needs an InfiniBand or RoCE NIC")),
+			backend(RocSHMEMGDA, gda, c.since(30, 7),
 				unless(slices.ContainsFunc(verbs, topo.NIC.DirectAsync), "needs an NVIDIA, Broadcom or Pensando RDMA NIC")),
-			backend(AnvilSDMA, gda+1, c.since(2, 30, 7), unless(c.Machine.Vendor() == topo.AMD, "needs AMD GPUs"), unless(c.Hosts == 1,
+			backend(AnvilSDMA, gda+1, c.since(30, 7), unless(c.Machine.Vendor() == topo.AMD, "needs AMD GPUs"), unless(c.Hosts == 1,
 				fmt.Sprintf("serves one host only, and this communicator spans %d; a per-host split of it keeps this backend", c.Hosts))),
 		}
 	}
@@ -73,10 +73,10 @@ func (c Communicator) Backends() []Backend {
 	ginPlugin := c.Settings.Get("NCCL_GIN_PLUGIN").Value
 	efa := len(c.Machine.Working(topo.EFA)) > 0
 	return []Backend{
-		backend(Proxy, 2, c.since(2, 28, 7), unless(len(verbs) > 0 && !efa, c.pluginProxy())),
-		backend(GDAKI, 3, c.since(2, 28, 7), unless(slices.ContainsFunc(verbs, isMLX5), "needs an mlx5 NIC")),
-		backend(GPI, 4, c.since(2, 30, 7), unless(ginPlugin != "" && ginPlugin != "none", "is not built into NCCL, and NCCL_GIN_PLUGIN names no plugin")),
-		backend(EFAGDA, 5, c.since(2, 31, 2), unless(efa, "needs EFA"), unless(!efa, c.instance()),
+		backend(Proxy, 2, c.since(28, 7), unless(len(verbs) > 0 && !efa, c.pluginProxy())),
+		backend(GDAKI, 3, c.since(28, 7), unless(slices.ContainsFunc(verbs, isMLX5), "needs an mlx5 NIC")),
+		backend(GPI, 4, c.since(30, 7), unless(ginPlugin != "" && ginPlugin != "none", "is not built into NCCL, and NCCL_GIN_PLUGIN names no plugin")),
+		backend(EFAGDA, 5, c.since(31, 2), unless(efa, "needs EFA"), unless(!efa, c.instance()),
 			unless(!efa || slices.Contains(c.Plugin[nccl.GIN], gdaTable), "needs a plugin that exports "+nccl.GIN.Symbol(gdaTable)+", which takes libfabric 2.6"),
 			unless(!efa || c.DriverOptions == "" || strings.Contains(c.DriverOptions, peerMapping), "needs the NVIDIA driver loaded with "+peerMapping),
 			unless(!efa, c.GDRCopy)),
@@ -93,8 +93,9 @@ func unless(met bool, obstacle string) string {
 // isMLX5 allows for udev, which renames the devices of every ConnectX generation alike.
 func isMLX5(nic topo.NIC) bool { return nic.Mellanox() && !strings.HasPrefix(nic.Name, "mlx4") }
 
-func (c Communicator) since(x, y, z int) string {
-	return unless(c.Library.Version == 0 || c.Library.Version >= nccl.V(x, y, z), fmt.Sprintf("needs %s %s or later", c.Library.Flavor, nccl.V(x, y, z)))
+// since requires release 2.y.z.
+func (c Communicator) since(y, z int) string {
+	return unless(c.Library.Version == 0 || c.Library.Version >= nccl.V(2, y, z), fmt.Sprintf("needs %s %s or later", c.Library.Flavor, nccl.V(2, y, z)))
 }
 
 func (c Communicator) pluginProxy() string {

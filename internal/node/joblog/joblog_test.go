@@ -128,7 +128,8 @@ func TestLogsAsUsersSaveThem(t *testing.T) {
 	}
 	var zipped bytes.Buffer
 	zipper := gzip.NewWriter(&zipped)
-	io.WriteString(zipper, clean)
+	_, err := io.WriteString(zipper, clean)
+	testkit.Must(t, err)
 	testkit.Must(t, zipper.Close())
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 	testkit.Must(t, err)

@@ -114,15 +114,16 @@ func (p *process) noteMissing(names string) {
 }
 
 func (p *process) noteOFI(text string) {
-	if rest, ok := strings.CutPrefix(strings.ToLower(text), "selected provider is "); ok {
+	switch rest, selected := strings.CutPrefix(strings.ToLower(text), "selected provider is "); {
+	case selected:
 		p.provider = strings.TrimSuffix(word(rest), ",")
-	} else if strings.HasPrefix(text, "Initializing aws-ofi-") {
+	case strings.HasPrefix(text, "Initializing aws-ofi-"):
 		p.plugin = cmp.Or(p.plugin, "Libfabric") // some releases of NCCL say nothing when the newest table loads
-	} else if strings.HasPrefix(text, "Unexpected topo group size") || strings.HasPrefix(text, "Unexpected group size") {
+	case strings.HasPrefix(text, "Unexpected topo group size"), strings.HasPrefix(text, "Unexpected group size"):
 		p.groupSize = text
-	} else if strings.Contains(text, "GDRCopy support not available") {
+	case strings.Contains(text, "GDRCopy support not available"):
 		p.ginError = text
-	} else if strings.HasSuffix(text, "initialization failed") {
+	case strings.HasSuffix(text, "initialization failed"):
 		p.initFailed = true
 	}
 }

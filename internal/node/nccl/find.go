@@ -56,7 +56,7 @@ func fromGiven(flavor Flavor, given string) (Library, error) {
 		return Library{}, err
 	}
 	info, err := os.Stat(path)
-	if version, ok := ParseVersion(given); ok && err != nil {
+	if version, ok := ParseVersion(given); ok && os.IsNotExist(err) {
 		return Library{Flavor: flavor, Version: version, Origin: Given}, nil
 	}
 	if err != nil {

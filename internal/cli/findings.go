@@ -1,0 +1,31 @@
+package cli
+
+import (
+	"errors"
+	"io"
+	"os"
+	"time"
+
+	"github.com/plugsmith/plugsmith/internal/node/report"
+)
+
+// StrictFlag belongs to the commands that report findings.
+type StrictFlag struct {
+	Strict bool `help:"Fail if a check could not run."`
+}
+
+// TimeoutFlag belongs to the commands that load libraries.
+type TimeoutFlag struct {
+	Timeout time.Duration `default:"20s" help:"How long a library may take to load. Default: ${default}."`
+}
+
+// conclude prints a command's result, as text or as the findings and more in JSON, and returns its verdict.
+func (f StrictFlag) conclude(a *app, findings report.Report, more map[string]any, writeText func(io.Writer)) error {
+	verdict := findings.Err(f.Strict)
+	if !a.JSON {
+		writeText(os.Stdout)
+		return verdict
+	}
+	more["ok"], more["findings"] = verdict == nil, findings
+	return errors.Join(verdict, printJSON(more))
+}
