@@ -24,7 +24,14 @@ func (w *world) startMany(count int, args ...string) []*process {
 
 func (p *process) untilSays(text string) {
 	p.t.Helper()
-	until(p.t, "a process says "+text, func() bool { return strings.Contains(p.stderr.String(), text) })
+	until(p.t, "a process says "+text, func() bool {
+		alive := running(strconv.Itoa(p.Process.Pid))
+		said := strings.Contains(p.stderr.String(), text)
+		if !said && !alive {
+			p.t.Fatalf("ended without saying %q:\n%s", text, p.wait().stderr)
+		}
+		return said
+	})
 }
 
 // onAnotherHost gives commands a PID namespace of their own, in which nobody can see whether a holder is alive.
@@ -155,14 +162,14 @@ func TestClientsThatCacheLookUps(t *testing.T) {
 	release := w.hold("base")
 	builder := clients[0].start("build", "app", "--json")
 	w.untilHeld()
-	waiters := clients[1].startMany(3, "build", "app", "--json")
+	waiters := clients[1].startMany(3, "build", "app")
 	for _, p := range waiters {
 		p.untilSays("base: waiting for process")
 	}
 	release()
 	built := builder.wait().report()
 	for _, p := range waiters {
-		equal(t, "a waiter's prefix", p.wait().report().Prefix, built.Prefix)
+		equal(t, "a waiter's prefix", p.wait().ok().stdout, built.Prefix+"\n")
 	}
 	late := clients[2].build("app")
 	equal(t, "a latecomer's prefix", late.Prefix, built.Prefix)

@@ -92,6 +92,11 @@ func (e *Engine) buildIn(ctx context.Context, store *cache.Store, p *plan.Plan) 
 		if round == rounds {
 			return nil, errors.Join(fmt.Errorf("files keep vanishing from the cache %s; check for a purge or a faulty filesystem", store.Root()), err)
 		}
+		for _, pkg := range graph.Packages {
+			if pkg.Entry != nil {
+				store.Used(pkg.Key, pkg.Prefix) // so that gc leaves what the work is about to build on
+			}
+		}
 		if err = store.Prepare(); err == nil {
 			err = e.work(ctx, graph, p)
 		}

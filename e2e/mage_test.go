@@ -1,0 +1,72 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	. "github.com/plugsmith/plugsmith/internal/testkit"
+)
+
+// inCheckout copies the tracked and new files to a checkout in the world, and returns a world that can run Go there.
+func (w *world) inCheckout() *world {
+	w.t.Helper()
+	NeedTools(w.t, "go", "git")
+	w.shell("mkdir checkout; cd " + Checkout() + "; git ls-files -z --cached --others --exclude-standard | tar --null -T - --ignore-failed-read -c | tar -x -C " + w.path("checkout"))
+	goEnv := strings.Fields(w.shell("go env GOROOT GOCACHE GOMODCACHE"))
+	return w.with("PATH="+goEnv[0]+"/bin:/usr/bin:/bin", "GOCACHE="+goEnv[1], "GOMODCACHE="+goEnv[2], "GOPROXY=off", "GOFLAGS=-buildvcs=false")
+}
+
+func (w *world) mage(args ...string) *process {
+	return w.startProgram(append([]string{"env", "-C", "checkout", "go", "tool", "mage"}, args...)...)
+}
+
+func TestMageTargets(t *testing.T) {
+	w, _ := realWorld(t)
+	w = w.inCheckout().with("PLUGSMITH_SITE=")
+	prefix := w.build("nccl-topo-probe").Prefix
+	equal(t, "plugin:build", w.mage("plugin:build", "-recipe=nccl-topo-probe").wait().ok().stdout, prefix+"\n")
+	Contains(t, w.mage("plugin:env", "-recipe=nccl-topo-probe", "-format=dotenv").wait().ok().stdout, "\nNCCL_TUNER_PLUGIN="+prefix)
+	Contains(t, w.mage("plugin:run", "echo $NCCL_NET_PLUGIN", "-recipe=nccl-topo-probe").wait().ok().stdout, prefix)
+	Contains(t, w.mage("cache:ls").wait().ok().stdout, "libpciaccess")
+	w.mage("plugin:build", "-with=gpu=cuda,hwlock=bundled").wait().fails("aws-ofi-nccl has no choice", `did you mean "hwloc"`)
+
+	// The checkout's recipes are read at run time, and the load check finds its way back into mage's program.
+	w.edit("checkout/recipes/nccl-topo-probe.yaml", "\nchecks:\n", "\nchecks:\n  - files: lib/libnccl-net.so\n")
+	Contains(t, w.mage("plugin:plan", "-recipe=nccl-topo-probe").wait().ok().stdout, "checks.files added")
+	equal(t, "outcomes", w.mage("plugin:build", "-recipe=nccl-topo-probe", "-json").wait().report().outcomes(), "cached cached reused")
+
+	w.chain()
+	w.hold("base")
+	p := w.mage("plugin:build", "-recipe=app", "-site="+w.path("site"))
+	shell := w.untilHeld()
+	Must(t, p.Process.Signal(syscall.SIGTERM))
+	until(t, "the build's shell is gone", func() bool { return !running(shell) })
+}
+
+func TestMageScriptManyAtOnceInAReadOnlyCheckout(t *testing.T) {
+	NeedTools(t, "bwrap")
+	w := newWorld(t).inCheckout()
+	w.chain()
+	checkout := w.path("checkout")
+	mage := func(args ...string) *process {
+		return w.startProgram(append([]string{"bwrap", "--dev-bind", "/", "/", "--ro-bind", checkout, checkout, filepath.Join(checkout, "scripts/mage")}, args...)...)
+	}
+	var all []*process
+	for range 8 {
+		all = append(all, mage("plugin:build", "-recipe=app"))
+	}
+	prefixes := map[string]bool{}
+	for _, p := range all {
+		prefixes[p.wait().ok().stdout] = true
+	}
+	equal(t, "prefixes", len(prefixes), 1)
+	equal(t, "builds", w.events(), "base app")
+	Contains(t, mage("-l").wait().ok().stdout, "plugin:build")
+	Contains(t, mage("-version").wait().ok().stdout, "Mage")
+
+	Must(t, os.WriteFile(checkout+"/magefiles/extra.go", []byte("package main\n\nfunc Extra() { println(\"fresh\") }\n"), 0o644))
+	Contains(t, mage("extra").wait().ok().stderr, "fresh")
+}
