@@ -1,0 +1,86 @@
+package main
+
+import (
+	"log"
+	"strings"
+	"sync"
+	"time"
+)
+
+const hitRuns = 21
+
+// peers takes the sides in turn within each repeat, so that a drift in the machine's speed reaches them all.
+func (b *bench) peers() {
+	const cold, unchanged, finishEdit, patch = 0, 1, 2, 3
+	sides, samples := b.sides(), map[string]*[4][]sample{}
+	for run := range b.runs {
+		for _, side := range sides {
+			log.Printf("run %d of %d: %s", run+1, b.runs, side.name)
+			if samples[side.name] == nil {
+				samples[side.name] = new([4][]sample)
+			}
+			add := func(which int, s sample) { samples[side.name][which] = append(samples[side.name][which], s) }
+			s := b.sandbox()
+			command := side.prepare(s, edits{})
+			if add(cold, s.run(command...)); !side.coldOnly {
+				add(unchanged, medianOf(hitRuns, func() sample { return s.run(command...) }))
+				add(finishEdit, s.run(side.prepare(s, edits{finish: true})...))
+				add(patch, s.run(side.prepare(s, edits{finish: true, patch: true})...))
+			}
+			s.remove()
+		}
+	}
+
+	heading("", "Cold", "Nothing changed", "Edit to `finish`", "One-file patch", "Cold: own memory", "Largest process")
+	var fastestPeer [4]sample
+	for _, side := range sides {
+		cells := []any{side.name}
+		for which, runs := range samples[side.name] {
+			if len(runs) == 0 {
+				cells = append(cells, "")
+				continue
+			}
+			cells = append(cells, median(runs))
+			if best := &fastestPeer[which]; side.name != ours && side.name != tuned && (best.wall == 0 || median(runs).wall < best.wall) {
+				*best = median(runs)
+			}
+		}
+		first := median(samples[side.name][cold])
+		row(append(cells, megabytes(first.own), megabytes(first.largest))...)
+	}
+	cells := []any{"**Over the fastest peer**"}
+	for which, runs := range samples[ours] {
+		cells = append(cells, ratio(fastestPeer[which], median(runs)))
+	}
+	row(append(cells, "", "")...)
+	row("**Over the tuned script**", ratio(median(samples[tuned][cold]), median(samples[ours][cold])), "", "", "", "", "")
+}
+
+// crowd starts many processes on one cold cache, as srun does.
+func (b *bench) crowd() {
+	const many = 64
+	together := func(count int) sample {
+		s := b.sandbox()
+		defer s.remove()
+		samples, began := make([]sample, count), time.Now()
+		var all sync.WaitGroup
+		for i := range samples {
+			all.Go(func() { samples[i] = s.run(b.plugsmith(s, edits{})...) })
+		}
+		all.Wait()
+		total, builds := sample{wall: time.Since(began)}, 0
+		for _, one := range samples {
+			builds += strings.Count(one.output, ": built")
+		}
+		if builds != 2 {
+			log.Panicf("%d processes built %d packages, not 2", count, builds)
+		}
+		return total
+	}
+	var alone, crowded []sample
+	for range b.runs {
+		alone, crowded = append(alone, together(1)), append(crowded, together(many))
+	}
+	heading("One process", "64 processes", "Ratio")
+	row(median(alone), median(crowded), ratio(median(crowded), median(alone)))
+}
