@@ -80,13 +80,17 @@ func (j *Job) pack(dir string) (cache.Object, error) {
 	return object, errors.Join(err, f.Close())
 }
 
-// unpack writes an object, from this job or the cache, into a new folder of the job's.
-func (j *Job) unpack(object cache.Object, dir, prefix string) error {
-	open := j.Store.OpenObject
-	if path, ours := j.packed[object.Digest]; ours {
-		open = func(cache.Digest) (*os.File, error) { return os.Open(path) }
+// OpenObject returns a packed tree from this job or the cache.
+func (j *Job) OpenObject(digest cache.Digest) (*os.File, error) {
+	if path, ours := j.packed[digest]; ours {
+		return os.Open(path)
 	}
-	f, err := open(object.Digest)
+	return j.Store.OpenObject(digest)
+}
+
+// unpack writes an object into a new folder of the job's.
+func (j *Job) unpack(object cache.Object, dir, prefix string) error {
+	f, err := j.OpenObject(object.Digest)
 	if err != nil {
 		return err
 	}

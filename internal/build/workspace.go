@@ -22,7 +22,9 @@ type Options struct {
 	Private string
 	Jobs    int
 	// Plain turns off every shortcut: overlap, the job server, dash and ccache.
-	Plain   bool
+	Plain bool
+	// Afresh turns off ccache alone.
+	Afresh  bool
 	Store   *cache.Store
 	Fetcher *source.Fetcher
 	Report  *progress.Reporter

@@ -64,7 +64,7 @@ func (j *Job) compilerCall(c *host.Compiler, step plan.Step) string {
 		if rpath := j.rpath(); len(rpath) > 0 {
 			fmt.Fprintf(&script, "case \" $* \" in *' -c '* | *' -E '* | *' -S '* | *' -r '*) ;; *' -o '*) set -- \"$@\" %s;; esac\n", shell.Join(rpath))
 		}
-		if ccache := proc.LookPath("ccache", j.node.Toolchain.Path); ccache != "" && !j.Plain {
+		if ccache := proc.LookPath("ccache", j.node.Toolchain.Path); ccache != "" && !j.Plain && !j.Afresh {
 			fmt.Fprintf(&script, "export %s\n", shell.Join(j.ccacheSettings()))
 			command = append([]string{ccache}, command...)
 		}

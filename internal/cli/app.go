@@ -52,6 +52,9 @@ func newApp(ctx context.Context, s settings, home Home, trailing []string) (a *a
 		Private: sync.OnceValues(func() (string, error) { return scratch.Dir(a.Work) }),
 		Fetcher: source.NewFetcher(a.Mirror, *a.Offline, func(message string) { a.report.Log.Warn().Msg(message) }),
 	}
+	if a.Remote != "" && !a.remoteIsOutOfReach() {
+		a.engine.Remote = sync.OnceValues(a.openRemote)
+	}
 	if dir, err := os.UserCacheDir(); err == nil {
 		a.engine.OwnCache = filepath.Join(dir, "plugsmith")
 	}
@@ -101,12 +104,15 @@ func (a *app) plan(name string) (*plan.Plan, error) {
 	return plan.Make(a.ctx, library, machine, request)
 }
 
-func (a *app) build(name string) (*engine.Graph, error) {
+func (a *app) build(name string) (*engine.Graph, error) { return a.realize(name, a.engine.Build) }
+
+// realize plans a recipe, and hands the plan to one of the engine's methods.
+func (a *app) realize(name string, by func(context.Context, *plan.Plan) (*engine.Graph, error)) (*engine.Graph, error) {
 	p, err := a.plan(name)
 	if err != nil {
 		return nil, err
 	}
-	return a.engine.Build(a.ctx, p)
+	return by(a.ctx, p)
 }
 
 // look returns what the cache has for a recipe, and builds nothing.

@@ -7,7 +7,10 @@ import (
 	"github.com/plugsmith/plugsmith/internal/engine"
 )
 
-type buildCommand struct{ RecipeArg }
+type buildCommand struct {
+	RecipeArg
+	Rebuild bool `help:"Then compile everything again, and fail if any file differs."`
+}
 
 type packageJSON struct {
 	Name     string           `json:"name"`
@@ -36,7 +39,13 @@ func packageAsJSON(p *engine.Package) packageJSON {
 }
 
 func (c *buildCommand) Run(a *app) error {
-	graph, err := a.build(c.Recipe)
+	if c.Rebuild {
+		return a.printBuilt(a.realize(c.Recipe, a.engine.Rebuild))
+	}
+	return a.printBuilt(a.build(c.Recipe))
+}
+
+func (a *app) printBuilt(graph *engine.Graph, err error) error {
 	if err != nil {
 		return err
 	}

@@ -20,6 +20,9 @@ type cacheCommand struct {
 	Gc         cacheGcCommand         `cmd:"" help:"Remove what has not been used lately."`
 	Pin        cachePinCommand        `cmd:"" help:"Keep an entry and its dependencies through gc."`
 	Invalidate cacheInvalidateCommand `cmd:"" help:"Make the next build of a recipe, and of its dependents, compile."`
+	Push       cachePushCommand       `cmd:"" help:"Build if needed, sign, and store a recipe and its dependencies in the remote."`
+	Pull       cachePullCommand       `cmd:"" help:"Take a recipe and its dependencies from the remote. Compiles nothing."`
+	Keygen     cacheKeygenCommand     `cmd:"" help:"Make a key pair for a remote."`
 }
 
 type cacheLsCommand struct{}

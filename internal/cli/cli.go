@@ -38,6 +38,13 @@ type grammar struct {
 	Cache  cacheCommand  `cmd:"" help:"Look after the cache."`
 	Recipe recipeCommand `cmd:"" help:"Write and examine recipes."`
 	Shell  shellCommand  `cmd:"" help:"Open a shell, or run the command after --, in a failed build's folder and environment."`
+
+	Export     exportCommand     `cmd:"" help:"Build if needed, and copy the run-time files to a fixed prefix, a tar file or an image."`
+	Fetch      fetchCommand      `cmd:"" help:"Gather a recipe's tarballs in a mirror folder, for machines with no network."`
+	Key        keyCommand        `cmd:"" help:"Print a recipe's key on this machine. Builds nothing."`
+	Completion completionCommand `cmd:"" help:"Print the script that makes a shell complete plugsmith's arguments."`
+	Complete   completeCommand   `cmd:"" hidden:""`
+	Version    versionFlag       `help:"Print the version."`
 }
 
 const description = `Builds GPU network plugins from pinned recipes, proves that they work, and caches them.
@@ -58,7 +65,7 @@ func Main(args []string, home Home) int {
 	var g grammar
 	parser := kong.Must(&g, kong.Name("plugsmith"), kong.Description(description), kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
 	parsed, err := parser.Parse(args)
-	if err == nil && len(trailing) > 0 && !slices.Contains([]string{"run", "shell"}, parsed.Selected().Name) {
+	if err == nil && len(trailing) > 0 && !slices.Contains([]string{"run", "shell", "complete"}, parsed.Selected().Name) {
 		err = errors.New("only run and shell take a command after --")
 	}
 	if err != nil {

@@ -14,7 +14,7 @@ import (
 type envCommand struct {
 	TargetArg
 	JobFlags
-	Format jobenv.Format `enum:"sh,dotenv,json" default:"sh" help:"One of ${enum}."`
+	Format jobenv.Format `enum:"sh,dotenv,json,lmod,tcl" default:"sh" help:"One of ${enum}."`
 }
 
 func (c *envCommand) Run(a *app) error {

@@ -24,6 +24,7 @@ type settings struct {
 	Site    string   `placeholder:"DIR" help:"A folder with recipes/, patches/ and plugsmith.yaml."`
 	Mirror  []string `placeholder:"DIR|URL|apt" sep:"none" help:"Where to look for tarballs before upstream."`
 	Offline *bool    `help:"Open no network connection."`
+	remoteSettings
 	Jobs    string   `short:"j" placeholder:"N" help:"The job limit. Default: what the CPUs and memory allow."`
 	PassEnv []string `placeholder:"NAME" help:"Let builds see a variable, and key them on it. Patterns work: CRAY_*."`
 	Work    string   `placeholder:"DIR" help:"Where to compile. Default: a temporary folder on local disk."`
@@ -45,6 +46,10 @@ type settingsFile struct {
 	PassEnv []recipe.Text           `yaml:"pass-env"`
 	Work    recipe.Text             `yaml:"work"`
 	Plain   recipe.Switch           `yaml:"plain"`
+
+	Remote        recipe.Text   `yaml:"remote"`
+	PublicKey     []recipe.Text `yaml:"public-key"`
+	RemoteTimeout recipe.Text   `yaml:"remote-timeout"`
 
 	dir string
 }
@@ -131,7 +136,7 @@ func (s *settings) complete(file *settingsFile) error {
 	if n, err := strconv.Atoi(s.Jobs); s.Jobs != "" && (err != nil || n < 1 || n > build.MaxJobs) {
 		return fmt.Errorf("jobs is %q; use a number from 1 to %d", s.Jobs, build.MaxJobs)
 	}
-	return errors.Join(firstSwitch(&s.Offline, "OFFLINE", file.Offline), firstSwitch(&s.Plain, "PLAIN", file.Plain))
+	return errors.Join(s.completeRemote(file), firstSwitch(&s.Offline, "OFFLINE", file.Offline), firstSwitch(&s.Plain, "PLAIN", file.Plain))
 }
 
 // choices merges --with or --source by name: the file's, then the variable's, then the flags.

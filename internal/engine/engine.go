@@ -12,6 +12,7 @@ import (
 	"github.com/plugsmith/plugsmith/cache"
 	"github.com/plugsmith/plugsmith/internal/plan"
 	"github.com/plugsmith/plugsmith/internal/progress"
+	"github.com/plugsmith/plugsmith/internal/remote"
 	"github.com/plugsmith/plugsmith/internal/source"
 )
 
@@ -27,6 +28,20 @@ type Engine struct {
 	Plain   bool
 	Fetcher *source.Fetcher
 	Report  *progress.Reporter
+	// Remote is nil unless there is one to pull from. A hit never calls it.
+	Remote func() (*remote.Remote, error)
+
+	puller puller
+}
+
+// goal is what a command needs beyond usable prefixes.
+type goal struct {
+	// objects asks for the stored trees too, which a hit does not look at.
+	objects bool
+	// pullOnly forbids all work but pulling.
+	pullOnly bool
+	// then runs on the finished graph. Like the build, it moves on to the next cache where writing is denied.
+	then func(*Graph) error
 }
 
 // roots returns the caches to try in turn. "" is the private temporary one.
@@ -56,6 +71,15 @@ func (e *Engine) Store() (*cache.Store, error) { return e.open(e.roots()[0]) }
 // Build makes every package of the plan usable. Where writing is denied it moves on to the next cache, and still
 // uses what the earlier ones hold.
 func (e *Engine) Build(ctx context.Context, p *plan.Plan) (*Graph, error) {
+	return e.reach(ctx, p, goal{})
+}
+
+// BuildObjects is Build for callers that go on to read the packages' stored trees.
+func (e *Engine) BuildObjects(ctx context.Context, p *plan.Plan) (*Graph, error) {
+	return e.reach(ctx, p, goal{objects: true})
+}
+
+func (e *Engine) reach(ctx context.Context, p *plan.Plan, g goal) (*Graph, error) {
 	var lower *cache.Store
 	var denial error
 	for _, root := range e.roots() {
@@ -68,7 +92,10 @@ func (e *Engine) Build(ctx context.Context, p *plan.Plan) (*Graph, error) {
 		} else if root == "" {
 			e.Report.Log.Warn().Msgf("no --cache and no home folder; using %s", store.Root())
 		}
-		graph, err := e.buildIn(ctx, store, p)
+		graph, err := e.buildIn(ctx, store, p, g)
+		if err == nil && g.then != nil {
+			err = g.then(graph)
+		}
 		if !store.Denied(err) {
 			return graph, err
 		}
@@ -78,13 +105,16 @@ func (e *Engine) Build(ctx context.Context, p *plan.Plan) (*Graph, error) {
 }
 
 // buildIn ends with a look like a hit's, so what it returns is intact even if gc or a purge ran meanwhile.
-func (e *Engine) buildIn(ctx context.Context, store *cache.Store, p *plan.Plan) (*Graph, error) {
+func (e *Engine) buildIn(ctx context.Context, store *cache.Store, p *plan.Plan, g goal) (*Graph, error) {
 	const rounds = 4
 	outcomes := map[string]Outcome{}
 	var err error
 	for round := 0; ; round++ {
 		end := e.Report.Span("", "look-up")
 		graph := Look(store, p)
+		if g.objects {
+			graph.forgetUnstored()
+		}
 		if end(); graph.Ready() {
 			e.conclude(graph, outcomes)
 			return graph, nil
@@ -98,7 +128,7 @@ func (e *Engine) buildIn(ctx context.Context, store *cache.Store, p *plan.Plan) 
 			}
 		}
 		if err = store.Prepare(); err == nil {
-			err = e.work(ctx, graph, p)
+			err = e.work(ctx, graph, p, g)
 		}
 		if err != nil && !errors.Is(err, cache.ErrDamaged) {
 			return nil, err

@@ -72,12 +72,10 @@ type Forecast struct {
 // Forecast says what a build would do. It changes nothing in the cache.
 func (g *Graph) Forecast() []Forecast {
 	var all []Forecast
-	ready := g.Ready()
+	if !g.Ready() {
+		g.forgetUnstored() // whatever work there is may need a hit's stored tree
+	}
 	for _, p := range g.Packages {
-		// Whatever work there is may need a hit's stored tree, which a hit does not look at.
-		if !ready && p.Entry != nil && !g.Store.HasObject(p.Entry.Object.Digest) {
-			p.Entry, p.Prefix, p.content = nil, "", cache.Key{}
-		}
 		f := Forecast{Package: p}
 		switch {
 		case p.Host != nil:

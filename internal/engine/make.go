@@ -28,8 +28,9 @@ type compilation struct {
 }
 
 func (m *maker) make(ctx context.Context) error {
+	offer := m.download(ctx)
 	// Another process may have published since the forecast.
-	if (m.Action == Compile || m.Action == Perhaps && m.overCompile) && m.store.Entry(m.Key, m.epoch) == nil {
+	if offer == nil && !m.pullOnly && (m.Action == Compile || m.Action == Perhaps && m.overCompile) && m.store.Entry(m.Key, m.epoch) == nil {
 		if err := m.startCompile(ctx); err != nil {
 			return err
 		}
@@ -38,7 +39,17 @@ func (m *maker) make(ctx context.Context) error {
 		return err
 	}
 	if m.look(); m.Entry == nil || !m.store.HasObject(m.Entry.Object.Digest) {
-		if err := m.produce(ctx); err != nil {
+		var err error
+		switch {
+		case m.accepts(ctx, offer):
+			err = m.adopt(offer)
+		case m.pullOnly:
+			m.Entry, m.Prefix, m.content = nil, "", cache.Key{}
+			return nil
+		default:
+			err = m.produce(ctx)
+		}
+		if err != nil {
 			return err
 		}
 	}

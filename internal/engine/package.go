@@ -20,6 +20,7 @@ type Outcome string
 const (
 	Host   Outcome = "host"
 	Cached Outcome = "cached"
+	Pulled Outcome = "pulled"
 	Reused Outcome = "reused"
 	Built  Outcome = "built"
 )
@@ -56,6 +57,20 @@ func (g *Graph) Get(name string) *Package { return g.byName[name] }
 // Ready reports whether every package is usable.
 func (g *Graph) Ready() bool {
 	return !slices.ContainsFunc(g.Packages, func(p *Package) bool { return p.Prefix == "" })
+}
+
+// forgetUnstored takes each package whose stored tree is gone or damaged for missing.
+func (g *Graph) forgetUnstored() {
+	for _, p := range g.Packages {
+		if p.Entry != nil && !g.Store.HasObject(p.Entry.Object.Digest) {
+			p.Entry, p.Prefix, p.content = nil, "", cache.Key{}
+		}
+	}
+}
+
+// Built returns the packages that are not the host's.
+func (g *Graph) Built() []*Package {
+	return slices.DeleteFunc(slices.Clone(g.Packages), func(p *Package) bool { return p.Host != nil })
 }
 
 // Look finds what is usable now. This is all that a hit does: it takes no lock, writes nothing and starts no process.

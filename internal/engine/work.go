@@ -20,6 +20,7 @@ import (
 // reads its dependencies only once they are done.
 type run struct {
 	*Engine
+	goal
 	store     *cache.Store
 	workspace func() (*build.Workspace, error)
 	tasks     map[string]*task
@@ -30,22 +31,21 @@ type task struct {
 	// overCompile is whether something under the package is going to be compiled.
 	overCompile bool
 	done        chan struct{}
+	// notPulled says why the remote's entry was not taken.
+	notPulled error
 }
 
-func (e *Engine) work(ctx context.Context, graph *Graph, p *plan.Plan) error {
+func (e *Engine) work(ctx context.Context, graph *Graph, p *plan.Plan, g goal) error {
 	forecasts := graph.Forecast()
-	if err := e.requireSourcesOffline(ctx, graph.Store, forecasts); err != nil {
-		return err
+	if !g.pullOnly {
+		if err := e.requireSourcesOffline(ctx, graph.Store, forecasts); err != nil {
+			return err
+		}
 	}
 	var workspace *build.Workspace
-	r := &run{Engine: e, store: graph.Store, tasks: map[string]*task{}}
-	r.workspace = sync.OnceValues(func() (*build.Workspace, error) {
-		private, err := e.Private()
-		if err == nil {
-			workspace, err = build.NewWorkspace(p, build.Options{
-				Private: private, Jobs: e.Jobs(), Plain: e.Plain, Store: graph.Store, Fetcher: e.Fetcher, Report: e.Report,
-			})
-		}
+	r := &run{Engine: e, goal: g, store: graph.Store, tasks: map[string]*task{}}
+	r.workspace = sync.OnceValues(func() (_ *build.Workspace, err error) {
+		workspace, err = e.newWorkspace(p, build.Options{Store: graph.Store})
 		return workspace, err
 	})
 	for _, f := range forecasts {
@@ -62,14 +62,27 @@ func (e *Engine) work(ctx context.Context, graph *Graph, p *plan.Plan) error {
 			close(t.done)
 			continue
 		}
-		e.announce(f)
+		if e.Remote == nil {
+			e.announce(f)
+		}
 		group.Go(func() error { return r.realize(ctx, t) })
 	}
 	err := group.Wait()
 	if e.Report.Close(); workspace != nil {
 		workspace.Close()
 	}
+	if err == nil && g.pullOnly {
+		return r.allPulled(forecasts)
+	}
 	return err
+}
+
+func (e *Engine) newWorkspace(p *plan.Plan, o build.Options) (_ *build.Workspace, err error) {
+	if o.Private, err = e.Private(); err != nil {
+		return nil, err
+	}
+	o.Jobs, o.Plain, o.Fetcher, o.Report = e.Jobs(), e.Plain, e.Fetcher, e.Report
+	return build.NewWorkspace(p, o)
 }
 
 func (e *Engine) announce(f Forecast) {
@@ -91,6 +104,11 @@ func (e *Engine) requireSourcesOffline(ctx context.Context, store *cache.Store, 
 	for _, f := range forecasts {
 		if f.Action != Compile && f.Action != Perhaps || f.Source.Local != "" || store.HasSource(f.Source.Digest) {
 			continue
+		}
+		if _, err := e.find(ctx, f.Package); err == nil {
+			continue
+		} else if !errors.As(err, new(miss)) {
+			e.warnOfRemote(f.Name, err)
 		}
 		if perhaps = append(perhaps, f.Source); f.Action == Compile {
 			needed = append(needed, f.Source)
@@ -127,6 +145,8 @@ func (r *run) realize(ctx context.Context, t *task) error {
 		}
 		if t.Prefix != "" {
 			r.Report.Done(t.Name, string(t.Outcome))
+		}
+		if t.Prefix != "" || r.pullOnly && lease != nil {
 			close(t.done)
 			return nil
 		}

@@ -90,10 +90,13 @@ func Read(path string) (*Description, error) {
 
 // Variables returns the job's environment. The prefix's own folders come first, so that an older plugin that is on
 // the loader's path cannot win. Unless For has fitted the description to a job, the nodes are taken as unknown.
-func (d *Description) Variables() []Variable {
+func (d *Description) Variables() []Variable { return d.VariablesOf(d.Prefix) }
+
+// VariablesOf is Variables for files that are under dir, and not yet at their prefix.
+func (d *Description) VariablesOf(dir string) []Variable {
 	libraries := append([]string{d.Prefix + "/lib"}, d.HostDirs...)
 	all := append(d.envFor(Job{}), Variable{"LD_LIBRARY_PATH", strings.Join(libraries, ":"), true})
-	if _, err := os.Stat(d.Prefix + "/bin"); err == nil {
+	if _, err := os.Stat(dir + "/bin"); err == nil {
 		all = append(all, Variable{"PATH", d.Prefix + "/bin", true})
 	}
 	return all

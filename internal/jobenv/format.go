@@ -16,6 +16,8 @@ const (
 	Sh     Format = "sh"
 	Dotenv Format = "dotenv"
 	JSON   Format = "json"
+	Lmod   Format = "lmod"
+	Tcl    Format = "tcl"
 )
 
 // Render writes the variables. Formats that cannot extend a search path when they are read take its rest from env.
@@ -29,8 +31,19 @@ func (f Format) Render(variables []Variable, env []string) string {
 		data, _ := json.MarshalIndent(object, "", "  ") // strings cannot fail
 		return string(data) + "\n"
 	}
+	if f == Tcl {
+		out.WriteString("#%Module1.0\n")
+	}
 	for _, v := range variables {
 		switch {
+		case f == Lmod && v.Prepend:
+			fmt.Fprintf(&out, "prepend_path(%s, %s)\n", luaQuote(v.Name), luaQuote(v.Value))
+		case f == Lmod:
+			fmt.Fprintf(&out, "setenv(%s, %s)\n", luaQuote(v.Name), luaQuote(v.Value))
+		case f == Tcl && v.Prepend:
+			fmt.Fprintf(&out, "prepend-path %s %s\n", v.Name, tclQuote(v.Value))
+		case f == Tcl:
+			fmt.Fprintf(&out, "setenv %s %s\n", v.Name, tclQuote(v.Value))
 		case f == Dotenv:
 			fmt.Fprintf(&out, "%s=%s\n", v.Name, dotenvQuote(v.Resolved(env)))
 		case v.Prepend:
@@ -48,4 +61,13 @@ func dotenvQuote(value string) string {
 		return shell.Quote(value)
 	}
 	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "`", "\\`").Replace(value) + `"`
+}
+
+func luaQuote(value string) string {
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`).Replace(value) + `"`
+}
+
+// tclQuote escapes braces too, so that the line can be pasted into a block.
+func tclQuote(value string) string {
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "[", `\[`, "{", `\{`, "}", `\}`, "\n", `\n`, "\r", `\r`).Replace(value) + `"`
 }

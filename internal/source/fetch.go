@@ -49,7 +49,7 @@ func (f *Fetcher) origins(spec Spec) (all []origin) {
 		return f.fromDebian(ctx, spec, scratch)
 	}}
 	for _, mirror := range f.Mirrors {
-		switch dir := localPath(mirror); {
+		switch dir := LocalPath(mirror); {
 		case mirror == AptMirror:
 			if spec.Debian != "" {
 				all = append(all, debian)
@@ -71,8 +71,8 @@ func (f *Fetcher) origins(spec Spec) (all []origin) {
 	return slices.DeleteFunc(all, func(o origin) bool { return f.Offline && o.network })
 }
 
-// localPath returns the path that a plain path or a file URL names, or "".
-func localPath(address string) string {
+// LocalPath returns the path that a plain path or a file URL names, or "".
+func LocalPath(address string) string {
 	if !strings.Contains(address, "://") {
 		return address
 	}
@@ -83,7 +83,7 @@ func localPath(address string) string {
 }
 
 func (f *Fetcher) urlOrigin(address string) origin {
-	if path := localPath(address); path != "" {
+	if path := LocalPath(address); path != "" {
 		return origin{address, false, func(context.Context, string) (string, error) {
 			if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 				return "", errors.New("no such file")

@@ -35,6 +35,9 @@ func NewPatch(name string, text []byte) Patch {
 	return Patch{name, text}
 }
 
+// Text returns the diff as it is applied.
+func (p Patch) Text() []byte { return p.text }
+
 // Digest identifies the patch's content.
 func (p Patch) Digest() cache.Digest { return cache.Sum(p.text) }
 

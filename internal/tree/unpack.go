@@ -21,6 +21,11 @@ func InPlaceholders(name string) string { return reloc.Placeholder(name) }
 
 // Unpack writes a packed tree into the existing folder dir, relocated.
 func Unpack(src io.Reader, dir string, prefixes Prefixes) error {
+	return UnpackOnly(src, dir, prefixes, func(string) bool { return true })
+}
+
+// UnpackOnly is Unpack for the files and folders whose names are wanted.
+func UnpackOnly(src io.Reader, dir string, prefixes Prefixes, wanted func(name string) bool) error {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return err
@@ -32,6 +37,9 @@ func Unpack(src io.Reader, dir string, prefixes Prefixes) error {
 			return nil
 		} else if err != nil {
 			return err
+		}
+		if !wanted(header.Name) {
+			continue
 		}
 		swaps, err := swapsFor(header, prefixes)
 		if err != nil {

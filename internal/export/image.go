@@ -1,0 +1,146 @@
+package export
+
+import (
+	"archive/tar"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
+	"github.com/google/go-containerregistry/pkg/v1/types"
+
+	"github.com/plugsmith/plugsmith/internal/jobenv"
+	"github.com/plugsmith/plugsmith/internal/proc"
+	"github.com/plugsmith/plugsmith/internal/registry"
+)
+
+const (
+	// layerLabel, followed by a prefix, names the layer that holds the export there.
+	layerLabel = "plugsmith.export."
+	// defaultPath is what container engines supply when an image sets no PATH.
+	defaultPath = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+	whiteout    = ".wh."
+)
+
+// ToImage writes base with the staged files as one more layer, and returns the image's digest.
+func (e *Export) ToImage(ctx context.Context, files Archive, base v1.Image, to ImagePlace) (v1.Hash, error) {
+	image, err := e.image(files, base)
+	if err == nil {
+		err = to.write(ctx, image)
+	}
+	if err != nil {
+		return v1.Hash{}, fmt.Errorf("cannot write the image %s: %w", to, registry.Explain(err))
+	}
+	return image.Digest()
+}
+
+func (e *Export) image(files Archive, base v1.Image) (v1.Image, error) {
+	config, err := base.ConfigFile()
+	if err != nil {
+		return nil, err
+	}
+	config = config.DeepCopy()
+	if earlier, err := v1.NewHash(config.Config.Labels[layerLabel+e.Prefix]); err == nil && slices.Contains(config.RootFS.DiffIDs, earlier) {
+		if err := undo(base, earlier, &files, &config.Config); err != nil {
+			return nil, err
+		}
+	}
+	compressed := files.Dir + ".tar.gz"
+	if err := files.Save(compressed); err != nil {
+		return nil, err
+	}
+	layer, err := tarball.LayerFromFile(compressed, tarball.WithMediaType(types.OCILayer))
+	if err != nil {
+		return nil, err
+	}
+	diffID, err := layer.DiffID()
+	if err != nil {
+		return nil, err
+	}
+	layers, err := base.Layers()
+	if err != nil {
+		return nil, err
+	}
+	image, err := stack(append(layers, layer))
+	if err != nil {
+		return nil, err
+	}
+	e.configure(config, diffID)
+	return mutate.ConfigFile(image, config)
+}
+
+// stack makes an OCI image even of Docker's layers, since tools that read a layout refuse Docker's media types.
+func stack(layers []v1.Layer) (v1.Image, error) {
+	var additions []mutate.Addendum
+	for _, layer := range layers {
+		mediaType, err := layer.MediaType()
+		if err != nil {
+			return nil, err
+		}
+		additions = append(additions, mutate.Addendum{Layer: layer, MediaType: asOCI(mediaType)})
+	}
+	return mutate.Append(mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON), additions...)
+}
+
+func (e *Export) configure(config *v1.ConfigFile, layer v1.Hash) {
+	config.OS, config.Architecture = thisPlatform().OS, thisPlatform().Architecture
+	if config.Created.Before(fixedTime()) {
+		config.Created = v1.Time{Time: fixedTime()}
+	}
+	if root := e.Graph.Root(); len(config.History) > 0 || len(config.RootFS.DiffIDs) == 0 { // a history covers all layers or none
+		config.History = append(config.History, v1.History{Created: config.Created, CreatedBy: "plugsmith export " + root.Name + " " + root.Version})
+	}
+	config.RootFS.DiffIDs = append(config.RootFS.DiffIDs, layer)
+	if config.Config.Labels == nil {
+		config.Config.Labels = map[string]string{}
+	}
+	config.Config.Labels[layerLabel+e.Prefix] = layer.String()
+	if proc.Getenv(config.Config.Env, "PATH") == "" {
+		config.Config.Env = append(config.Config.Env, defaultPath)
+	}
+	config.Config.Env = jobenv.Apply(config.Config.Env, e.variables)
+}
+
+// undo hides the files and drops the variables of an earlier export that the new one lacks. It goes file by file, since
+// the base may have others under the same prefix.
+func undo(base v1.Image, earlier v1.Hash, files *Archive, config *v1.Config) error {
+	layer, err := base.LayerByDiffID(earlier)
+	if err != nil {
+		return err
+	}
+	content, err := layer.Uncompressed()
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	for in := tar.NewReader(content); ; {
+		header, err := in.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		name, inside := strings.CutPrefix("/"+header.Name, files.Under+"/")
+		if !inside || header.Typeflag == tar.TypeDir || strings.HasPrefix(path.Base(name), whiteout) {
+			continue
+		}
+		if _, err := os.Lstat(filepath.Join(files.Dir, name)); err != nil {
+			files.empty = append(files.empty, path.Join(path.Dir(name), whiteout+path.Base(name)))
+		}
+		if d := new(jobenv.Description); name == jobenv.DescriptionFile && json.NewDecoder(in).Decode(d) == nil {
+			for _, v := range d.VariablesOf(files.Dir) {
+				config.Env = slices.DeleteFunc(config.Env, func(pair string) bool { return pair == v.Name+"="+v.Value })
+			}
+		}
+	}
+}

@@ -1,0 +1,183 @@
+package export
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/layout"
+	"github.com/google/go-containerregistry/pkg/v1/match"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/types"
+
+	"github.com/plugsmith/plugsmith/internal/registry"
+)
+
+const tagAnnotation = "org.opencontainers.image.ref.name"
+
+// ImagePlace is where an image is: in a registry, or in a folder in the OCI layout. The zero value is scratch.
+type ImagePlace struct {
+	ref      name.Reference
+	dir, tag string
+}
+
+// ParseImage takes REGISTRY/REPOSITORY[:TAG], or DIR[:TAG], which oci: may precede.
+func ParseImage(address string) (p ImagePlace, err error) {
+	if scheme, rest, found := strings.Cut(address, "://"); found && scheme != "oci" && scheme != "docker" {
+		return p, errors.New("an image is named like registry.example.org/team/image:tag, or ./folder:tag")
+	} else if found {
+		p.ref, err = registry.Reference(rest)
+		return p, err
+	}
+	dir, isFolder := strings.CutPrefix(address, "oci:")
+	if !isFolder && registry.NamesHost(address) {
+		p.ref, err = registry.Reference(address)
+		return p, err
+	}
+	if p.dir = dir; strings.Contains(filepath.Base(dir), ":") {
+		at := strings.LastIndexByte(dir, ':')
+		p.dir, p.tag = dir[:at], dir[at+1:]
+	}
+	return p, nil
+}
+
+// ParseBase is ParseImage that also takes scratch, and Docker Hub's short names where no folder has the name.
+func ParseBase(address string) (ImagePlace, error) {
+	if address == "" || address == "scratch" {
+		return ImagePlace{}, nil
+	}
+	p, err := ParseImage(address)
+	if _, missing := os.Stat(p.dir); err != nil || p.ref != nil || missing == nil || strings.HasPrefix(address, "oci:") || strings.ContainsAny(address[:1], "./") {
+		return p, err
+	}
+	ref, err := registry.Reference(address)
+	return ImagePlace{ref: ref}, err
+}
+
+// InRegistry reports whether reaching the image needs a network.
+func (p ImagePlace) InRegistry() bool { return p.ref != nil }
+
+func (p ImagePlace) String() string {
+	if p.ref != nil {
+		return p.ref.String()
+	}
+	return strings.TrimSuffix(p.dir+":"+p.tag, ":")
+}
+
+func thisPlatform() v1.Platform { return v1.Platform{OS: "linux", Architecture: runtime.GOARCH} }
+
+// Read returns the image for this machine's processor.
+func (p ImagePlace) Read(ctx context.Context) (image v1.Image, err error) {
+	switch {
+	case p.ref != nil:
+		image, err = remote.Image(p.ref, append(registry.Options(ctx), remote.WithPlatform(thisPlatform()))...)
+	case p.dir == "":
+		return empty.Image, nil
+	default:
+		var index v1.ImageIndex
+		if index, err = layout.ImageIndexFromPath(p.dir); err == nil {
+			image, err = pick(index, p.tag)
+		}
+	}
+	var config *v1.ConfigFile
+	if err == nil {
+		config, err = image.ConfigFile()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the base image %s: %w", p, registry.Explain(err))
+	}
+	if config.Architecture != "" && config.Architecture != runtime.GOARCH {
+		return nil, fmt.Errorf("the base image %s is for %s, and this machine builds for %s; choose another, or export there", p, config.Architecture, runtime.GOARCH)
+	}
+	return image, nil
+}
+
+func pick(index v1.ImageIndex, tag string) (v1.Image, error) {
+	manifest, err := index.IndexManifest()
+	if err != nil {
+		return nil, err
+	}
+	var fitting []v1.Descriptor
+	var tags []string
+	for _, d := range manifest.Manifests {
+		tags = append(tags, d.Annotations[tagAnnotation])
+		if (tag == "" || d.Annotations[tagAnnotation] == tag) && (d.Platform == nil || d.Platform.Satisfies(thisPlatform())) {
+			fitting = append(fitting, d)
+		}
+	}
+	if len(fitting) != 1 {
+		return nil, fmt.Errorf("%d of its images fit that name and %s; write FOLDER:TAG with one of the tags %q", len(fitting), runtime.GOARCH, tags)
+	}
+	if !fitting[0].MediaType.IsIndex() {
+		return index.Image(fitting[0].Digest)
+	}
+	inner, err := index.ImageIndex(fitting[0].Digest)
+	if err != nil {
+		return nil, err
+	}
+	return pick(inner, "")
+}
+
+// CheckWritable refuses a folder that holds anything but an OCI layout.
+func (p ImagePlace) CheckWritable() error {
+	if p.ref != nil {
+		return nil
+	}
+	content, err := os.ReadDir(p.dir)
+	if _, marker := os.Stat(filepath.Join(p.dir, "oci-layout")); len(content) > 0 && marker != nil {
+		return fmt.Errorf("%s holds %s and is not an OCI layout; choose an empty or new folder", p.dir, content[0].Name())
+	} else if errors.Is(err, fs.ErrNotExist) && p.dir != "" {
+		return nil
+	}
+	return err
+}
+
+func (p ImagePlace) write(ctx context.Context, image v1.Image) error {
+	if p.ref != nil {
+		return remote.Write(p.ref, image, registry.Options(ctx)...)
+	}
+	folder, err := layout.FromPath(p.dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		folder, err = layout.Write(p.dir, empty.Index)
+	}
+	if err != nil {
+		return err
+	}
+	tag := p.tag
+	if tag == "" {
+		tag = name.DefaultTag
+	}
+	err = folder.ReplaceImage(image, match.Annotation(tagAnnotation, tag), layout.WithAnnotations(map[string]string{tagAnnotation: tag}), layout.WithPlatform(thisPlatform()))
+	if err != nil {
+		return err
+	}
+	// The library leaves layers readable by their owner alone.
+	index, err := os.Stat(filepath.Join(p.dir, "index.json"))
+	manifest, manifestErr := image.Manifest()
+	if err != nil || manifestErr != nil {
+		return errors.Join(err, manifestErr)
+	}
+	for _, layer := range manifest.Layers {
+		_ = os.Chmod(filepath.Join(p.dir, "blobs", layer.Digest.Algorithm, layer.Digest.Hex), index.Mode()&0o666) // another user's is as they left it
+	}
+	return nil
+}
+
+// asOCI names a layer of a Docker image as OCI does. The bytes are the same.
+func asOCI(mediaType types.MediaType) types.MediaType {
+	switch mediaType {
+	case types.DockerLayer:
+		return types.OCILayer
+	case types.DockerUncompressedLayer:
+		return types.OCIUncompressedLayer
+	}
+	return mediaType
+}

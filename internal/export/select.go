@@ -1,0 +1,106 @@
+package export
+
+import (
+	"encoding/json"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/plugsmith/plugsmith/internal/engine"
+	"github.com/plugsmith/plugsmith/internal/reloc"
+	"github.com/plugsmith/plugsmith/internal/tree"
+)
+
+// forBuilding reports whether a file serves only to build against a package, or to read about it.
+func forBuilding(file tree.File) bool {
+	folders := []string{"include", "lib/pkgconfig", "lib/cmake", "share/pkgconfig", "share/cmake", "share/aclocal", "share/man", "share/info"}
+	return !file.Mode.IsDir() && path.Ext(file.Name) == ".a" ||
+		slices.ContainsFunc(folders, func(folder string) bool { return strings.HasPrefix(file.Name+"/", folder+"/") })
+}
+
+// selection says which package gives each file of an export.
+type selection struct {
+	graph *engine.Graph
+	dev   bool
+	// packages has the root first, then whatever the files so far lead to.
+	packages []*engine.Package
+	files    map[string]provided
+}
+
+type provided struct {
+	tree.Content
+	by *engine.Package
+}
+
+func selectFiles(graph *engine.Graph, dev bool) (*selection, error) {
+	root := graph.Root()
+	s := &selection{graph, dev, []*engine.Package{root}, map[string]provided{}}
+	description := root.Describe(tree.InPlaceholders)
+	description.Runtime = nil
+	variables, _ := json.Marshal(description) // strings cannot fail
+	for _, p := range graph.Built() {
+		if strings.Contains(string(variables), reloc.Placeholder(p.Name)) {
+			s.include(p)
+		}
+	}
+	for i := 0; i < len(s.packages); i++ {
+		if err := s.addFiles(s.packages[i]); err != nil {
+			return nil, err
+		}
+	}
+	for _, file := range s.files {
+		if !file.Mode.IsDir() {
+			return s, nil
+		}
+	}
+	return nil, fmt.Errorf("%s has no run-time files; pass --dev for its headers and static libraries", root.Name)
+}
+
+func (s *selection) include(p *engine.Package) {
+	if p != nil && !slices.Contains(s.packages, p) {
+		s.packages = append(s.packages, p)
+	}
+}
+
+func (s *selection) addFiles(p *engine.Package) error {
+	f, err := s.graph.Store.OpenObject(p.Entry.Object.Digest)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	files, err := tree.Index(f)
+	for _, file := range files {
+		if !s.dev && forBuilding(file) {
+			continue
+		}
+		if other, taken := s.files[file.Name]; !taken {
+			s.files[file.Name] = provided{file.Content, p}
+		} else if other.Content != file.Content {
+			return fmt.Errorf("%s and %s both install %s, and an export is one prefix; remove it from one of them under finish", other.by.Name, p.Name, file.Name)
+		}
+		for _, name := range file.Refs {
+			s.include(s.graph.Get(name))
+		}
+	}
+	return err
+}
+
+// ships reports whether any of the package's own files are in the export.
+func (s *selection) ships(p *engine.Package) bool {
+	for _, file := range s.files {
+		if file.by == p && !file.Mode.IsDir() {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *selection) unpack(p *engine.Package, dir string, prefixes tree.Prefixes) error {
+	f, err := s.graph.Store.OpenObject(p.Entry.Object.Digest)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return tree.UnpackOnly(f, dir, prefixes, func(name string) bool { return s.files[name].by == p })
+}

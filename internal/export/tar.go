@@ -1,0 +1,91 @@
+package export
+
+import (
+	"archive/tar"
+	"compress/gzip"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/plugsmith/plugsmith/internal/atomicfile"
+)
+
+// fixedTime is the time of every file and image: 1980, which builds also get as SOURCE_DATE_EPOCH.
+func fixedTime() time.Time { return time.Unix(315532800, 0).UTC() }
+
+// Archive is a tar file whose bytes depend only on the names, contents and execute bits of its files.
+type Archive struct {
+	// Dir holds the files, and Under is their folder in the archive. The folders above that get no members, which
+	// would change the modes of /opt or /tmp where it is unpacked, or replace a link such as /lib.
+	Dir, Under string
+	// empty names empty files that come before all others.
+	empty []string
+}
+
+// Save writes the archive to a file, compressed if its name says so, or for "-" to stdout.
+func (a Archive) Save(file string) error {
+	switch {
+	case file == "-":
+		return a.write(os.Stdout)
+	case strings.HasSuffix(file, ".gz") || strings.HasSuffix(file, ".tgz"):
+		return atomicfile.Write(file, func(w io.Writer) error {
+			compressed := gzip.NewWriter(w)
+			return errors.Join(a.write(compressed), compressed.Close())
+		})
+	}
+	return atomicfile.Write(file, a.write)
+}
+
+func (a Archive) write(w io.Writer) error {
+	out := tar.NewWriter(w)
+	header := func(name string) *tar.Header {
+		return &tar.Header{Name: strings.TrimPrefix(path.Join(a.Under, name), "/"), Typeflag: tar.TypeReg, Mode: 0o644, ModTime: fixedTime(), Format: tar.FormatPAX}
+	}
+	for _, name := range a.empty {
+		if err := out.WriteHeader(header(name)); err != nil {
+			return err
+		}
+	}
+	err := walk(a.Dir, func(name string, info fs.FileInfo) error {
+		return addMember(out, header(name), filepath.Join(a.Dir, name), info)
+	})
+	return errors.Join(err, out.Close())
+}
+
+func addMember(out *tar.Writer, header *tar.Header, file string, info fs.FileInfo) (err error) {
+	if info.Mode()&0o100 != 0 {
+		header.Mode = 0o755
+	}
+	switch {
+	case info.IsDir():
+		header.Typeflag, header.Name = tar.TypeDir, header.Name+"/"
+		return out.WriteHeader(header)
+	case info.Mode()&fs.ModeSymlink != 0:
+		header.Typeflag = tar.TypeSymlink
+		if header.Linkname, err = os.Readlink(file); err != nil {
+			return err
+		}
+		return out.WriteHeader(header)
+	}
+	f, err := os.Open(file)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	header.Size = info.Size()
+	if err = out.WriteHeader(header); err == nil {
+		_, err = io.Copy(out, f)
+	}
+	return err
+}
+
+// Stage writes the files into the folder scratch, and returns the archive that unpacks at / to give the prefix.
+func (e *Export) Stage(scratch string) (Archive, error) {
+	dir := filepath.Join(scratch, "files")
+	return Archive{Dir: dir, Under: e.Prefix}, e.stage(dir)
+}

@@ -1,0 +1,97 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/plugsmith/plugsmith/internal/recipe"
+	"github.com/plugsmith/plugsmith/internal/source"
+)
+
+// Sources lists the tarballs that the request can need on some other machine, so it asks nothing of this one. A package
+// that the other machine may have is listed too. Where the request makes no choice it takes the first version and
+// the first option, or with every set, all of them.
+func Sources(library *recipe.Library, request Request, every bool) ([]source.Spec, error) {
+	if err := request.validate(library); err != nil {
+		return nil, err
+	}
+	g := &gatherer{resolver: resolver{Request: request, library: library}, every: every, visited: map[[2]string]bool{}}
+	err := g.visit(recipe.Need{Name: request.Recipe, Mode: recipe.Auto})
+	return g.specs, err
+}
+
+type gatherer struct {
+	resolver
+	every   bool
+	visited map[[2]string]bool // name and mode
+	specs   []source.Spec
+}
+
+func (g *gatherer) visit(need recipe.Need) error {
+	id := [2]string{need.Name, string(need.Mode)}
+	if g.visited[id] {
+		return nil
+	}
+	g.visited[id] = true
+	rec, err := g.library.Get(need.Name)
+	if err != nil {
+		return err
+	}
+	insisted := &need
+	if need.Mode == recipe.Auto {
+		insisted = nil
+	}
+	wish, err := g.wishFor(rec, insisted)
+	if err != nil || wish.mode == recipe.System || !rec.Buildable() {
+		return err
+	}
+	options, err := g.options(rec)
+	if err != nil {
+		return err
+	}
+	versions := rec.Source.Versions.Names()
+	if wish.version != "" || !g.every {
+		versions = []string{cmp.Or(wish.version, versions[0])}
+	}
+	for _, name := range versions {
+		if err := g.visitVersion(rec, name, options); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (g *gatherer) options(rec *recipe.Recipe) (all []option, err error) {
+	for _, variant := range rec.Variants {
+		candidates, _, _, err := g.candidates(variant)
+		if err != nil {
+			return nil, err
+		}
+		if !g.every {
+			candidates = candidates[:1]
+		}
+		all = append(all, candidates...)
+	}
+	return all, nil
+}
+
+func (g *gatherer) visitVersion(rec *recipe.Recipe, name string, options []option) error {
+	version := rec.Source.Versions.Get(name)
+	spec := rec.With(version.Overlay)
+	for _, o := range options {
+		spec = spec.With(o.Value.Overlay)
+	}
+	for _, need := range spec.Needs {
+		if err := g.visit(need); err != nil {
+			return err
+		}
+	}
+	if _, local := g.Sources[rec.Name.Raw]; local {
+		return nil
+	}
+	pinned, err := PinnedSource(rec.Name.Raw, name, spec, version)
+	if !slices.ContainsFunc(g.specs, func(s source.Spec) bool { return s.Digest == pinned.Digest }) {
+		g.specs = append(g.specs, pinned)
+	}
+	return err
+}

@@ -1,0 +1,104 @@
+// Package registry connects to OCI registries with Docker's credentials, and keeps those out of every message.
+package registry
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/google/go-containerregistry/pkg/authn"
+	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+)
+
+// Scheme marks an address as a registry's.
+const Scheme = "oci://"
+
+// Transfers is how many blobs travel at once.
+const Transfers = 8
+
+// Reference parses REGISTRY/REPOSITORY with an optional tag or digest.
+func Reference(address string) (name.Reference, error) {
+	if before, _, found := strings.Cut(strings.Replace(address, "@sha256:", "", 1), "@"); found && before != "" {
+		return nil, errors.New("a registry's address cannot hold credentials; log in with docker login, or set DOCKER_CONFIG")
+	}
+	ref, err := name.ParseReference(address)
+	if err != nil {
+		shown, _, _ := strings.Cut(address, "?")
+		return nil, fmt.Errorf("%q is not a repository; write it in lower case, like registry.example.org/team/plugins", shown)
+	}
+	return ref, nil
+}
+
+// Options returns the settings for every call to a registry.
+func Options(ctx context.Context) []remote.Option {
+	connections := remote.DefaultTransport.(*http.Transport).Clone()
+	connections.ResponseHeaderTimeout = 2 * time.Minute
+	return []remote.Option{
+		remote.WithContext(ctx), remote.WithAuthFromKeychain(keychain{}), remote.WithTransport(discreet{connections}),
+		remote.WithJobs(Transfers), remote.WithUserAgent("plugsmith"),
+		remote.WithRetryBackoff(remote.Backoff{Duration: 200 * time.Millisecond, Factor: 3, Jitter: 0.5, Steps: 3}),
+	}
+}
+
+type keychain struct{}
+
+// Resolve drops the cause of a failure, which can quote the configuration or a credential helper's output.
+func (keychain) Resolve(target authn.Resource) (authn.Authenticator, error) {
+	found, err := authn.DefaultKeychain.Resolve(target)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the credentials for %s; check Docker's config.json and the credential helper that it names", target.RegistryStr())
+	}
+	return found, nil
+}
+
+// discreet keeps credentials off unencrypted networks: the library falls back to HTTP for any private address.
+type discreet struct{ http.RoundTripper }
+
+func (d discreet) RoundTrip(request *http.Request) (*http.Response, error) {
+	// A refresh token travels in a form.
+	secret := request.Header.Get("Authorization") != "" || request.Header.Get("Content-Type") == "application/x-www-form-urlencoded"
+	if host := request.URL.Hostname(); secret && request.URL.Scheme != "https" && host != "localhost" && !net.ParseIP(host).IsLoopback() {
+		return nil, fmt.Errorf("%s would get credentials over plain HTTP; serve it over HTTPS", request.URL.Host)
+	}
+	return d.RoundTripper.RoundTrip(request)
+}
+
+// IsNotFound reports whether the registry said that it has no such thing.
+func IsNotFound(err error) bool {
+	var refusal *transport.Error
+	return errors.As(err, &refusal) && refusal.StatusCode == http.StatusNotFound
+}
+
+// Explain returns err without the registry's own words and without URLs, since both can hold credentials.
+func Explain(err error) error {
+	var refusal *transport.Error
+	var failed *url.Error
+	switch {
+	case errors.As(err, &refusal):
+		status := fmt.Sprintf("the registry answered %d %s", refusal.StatusCode, http.StatusText(refusal.StatusCode))
+		if refusal.StatusCode == http.StatusUnauthorized || refusal.StatusCode == http.StatusForbidden {
+			status += "; log in with docker login, or set DOCKER_CONFIG"
+		}
+		return errors.New(status)
+	case errors.As(err, &failed):
+		return Explain(failed.Err)
+	case err != nil && strings.ContainsAny(err.Error(), "?\n"):
+		// The library's other messages have a URL's query after ?, and a token service's reply after a newline.
+		return errors.New(err.Error()[:strings.IndexAny(err.Error(), "?\n")])
+	}
+	return err
+}
+
+// NamesHost reports whether an address starts with a registry's host, by Docker's rule. One that does not would mean
+// Docker Hub, where nothing should go by accident.
+func NamesHost(address string) bool {
+	host, _, found := strings.Cut(address, "/")
+	return found && !strings.HasPrefix(host, ".") && (strings.ContainsAny(host, ".:") || host == "localhost")
+}

@@ -1,0 +1,64 @@
+package remote
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"time"
+)
+
+// stride is how much of a download must arrive within the patience. A mere stall timer would wait for ever on a trickle.
+const stride = 256 << 10
+
+// pace puts off the deadline as data arrives.
+type pace struct {
+	deadline *time.Timer
+	patience time.Duration
+	from     io.Reader
+	arrived  int
+}
+
+func (p *pace) watch(r io.Reader) io.Reader {
+	p.from = r
+	return p
+}
+
+func (p *pace) Read(buffer []byte) (int, error) {
+	n, err := p.from.Read(buffer)
+	if p.arrived += n; p.arrived >= stride {
+		p.arrived = 0
+		p.deadline.Reset(p.patience)
+	}
+	return n, err
+}
+
+// paced runs one exchange with the remote. If that is too slow it is left behind, since neither a hung mount nor a
+// credential helper heeds a context.
+func (r *Remote) paced(ctx context.Context, exchange func(context.Context, *pace) error) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(r.lost, func() { cancel(context.Cause(r.lost)) })()
+	select {
+	case r.turns <- struct{}{}:
+		defer func() { <-r.turns }()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	if err := context.Cause(r.lost); err != nil {
+		return err
+	}
+	p := &pace{patience: r.patience, deadline: time.AfterFunc(r.patience, func() {
+		r.giveUp(fmt.Errorf("it is too slow: under %d KiB in %s (--remote-timeout)", stride>>10, r.patience))
+	})}
+	defer p.deadline.Stop()
+	result := make(chan error, 1)
+	go func() { result <- exchange(ctx, p) }()
+	select {
+	case err := <-result:
+		if err == nil || ctx.Err() == nil {
+			return err
+		}
+	case <-ctx.Done():
+	}
+	return context.Cause(ctx)
+}

@@ -1,0 +1,78 @@
+// Package remote shares cache entries between machines, through a folder or an OCI registry. Whoever can write the
+// remote is not trusted; only the holders of the configured keys are. docs/remote.md describes the format.
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/plugsmith/plugsmith/cache"
+	"github.com/plugsmith/plugsmith/internal/registry"
+	"github.com/plugsmith/plugsmith/internal/source"
+)
+
+// backend stores bytes and verifies nothing.
+type backend interface {
+	// record returns nil if there is none for the key.
+	record(ctx context.Context, key cache.Key) ([]byte, error)
+	open(ctx context.Context, digest cache.Digest) (io.ReadCloser, error)
+	// put stores the blobs before the record that names them.
+	put(ctx context.Context, key cache.Key, signed []byte, blobs []packedBlob) error
+}
+
+// Remote is safe for concurrent use.
+type Remote struct {
+	backend
+	address  string
+	trusted  []PublicKey
+	patience time.Duration
+	turns    chan struct{}
+	// lost ends when the remote has proved down or slow, so that it is waited for only once.
+	lost   context.Context
+	giveUp context.CancelCauseFunc
+}
+
+// IsRegistry reports whether using the remote needs a network.
+func IsRegistry(address string) bool { return strings.HasPrefix(address, registry.Scheme) }
+
+// Open contacts nothing. patience is how long a pull waits for an answer, and for each further part of a download.
+func Open(address string, trusted []PublicKey, patience time.Duration) (r *Remote, err error) {
+	r = &Remote{address: address, trusted: trusted, patience: patience, turns: make(chan struct{}, registry.Transfers)}
+	r.lost, r.giveUp = context.WithCancelCause(context.Background())
+	switch dir := source.LocalPath(address); {
+	case IsRegistry(address):
+		r.backend, err = openRepository(strings.TrimPrefix(address, registry.Scheme))
+	case dir != "":
+		r.backend = folder(dir)
+	default:
+		err = fmt.Errorf("the remote %s is neither a folder nor like oci://registry.example.org/team/plugins", source.Redact(address))
+	}
+	return r, err
+}
+
+func (r *Remote) String() string { return r.address }
+
+// ErrNoTrust says that nothing on the remote could be accepted.
+var ErrNoTrust = errors.New("no public key is configured; pass --public-key")
+
+// Find returns the key's verified record, or nil if the remote has none.
+func (r *Remote) Find(ctx context.Context, key cache.Key) (*Record, error) {
+	if len(r.trusted) == 0 {
+		return nil, ErrNoTrust
+	}
+	var signed []byte
+	err := r.paced(ctx, func(ctx context.Context, _ *pace) (err error) {
+		if signed, err = r.record(ctx, key); err != nil && ctx.Err() == nil {
+			r.giveUp(err)
+		}
+		return err
+	})
+	if err != nil || signed == nil {
+		return nil, err
+	}
+	return verify(signed, key, r.trusted)
+}
