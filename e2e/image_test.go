@@ -1,0 +1,92 @@
+package e2e
+
+import (
+	"encoding/json"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	. "github.com/plugsmith/plugsmith/internal/testkit"
+)
+
+// debianImage makes the layout base:debian from a minimal Debian root that has no compiler.
+func (w *world) debianImage() {
+	w.t.Helper()
+	NeedTools(w.t, "umoci", "skopeo", "bwrap")
+	w.shell(`umoci init --layout base; umoci new --image base:debian
+		umoci insert --image base:debian ` + Prepared(w.t, "debian-root") + ` /
+		umoci config --image base:debian --config.env LD_LIBRARY_PATH=/vendor/lib --config.env KEPT=yes`)
+}
+
+// container unpacks an image with umoci, and returns the world in which commands see only its files and its
+// environment, and the binary.
+func (w *world) container(image string) *world {
+	w.t.Helper()
+	w.shell("rm -rf bundle; umoci unpack --rootless --image " + image + " bundle")
+	var config struct{ Process struct{ Env []string } }
+	Must(w.t, json.Unmarshal([]byte(Read(w.t, w.path("bundle/config.json"))), &config))
+	inside := w.under("bwrap", "--unshare-net", "--bind", w.path("bundle/rootfs"), "/", "--proc", "/proc", "--dev", "/dev", "--ro-bind", "/sys", "/sys", "--ro-bind", binary, binary, "--chdir", "/")
+	inside.env = config.Process.Env
+	return inside
+}
+
+func (w *world) sh(script string) result {
+	w.t.Helper()
+	return w.startProgram(slices.Concat(w.wrap, []string{"/bin/sh", "-c", script})...).wait()
+}
+
+func TestImageLoadsOnAMinimalDebian(t *testing.T) {
+	w, _ := realWorld(t)
+	w.debianImage()
+	host := w.registry()
+	w = w.logIn(host)
+	// In Docker's own format, as vendors' images are.
+	w.shell("skopeo copy -q --format v2s2 --dest-tls-verify=false --dest-creds " + registryLogin + " oci:base:debian docker://" + host + "/debian:slim")
+	export := []string{"export", "nccl-topo-probe", "--prefix", "/opt/x", "--base", host + "/debian:slim", "--image"}
+	pushed, saved := w.run(append(export, host+"/team/train:1")...).ok(), w.run(append(export, "./saved:1")...).ok()
+	w.wantNoSecret(registryToken(), pushed.stderr, "saved")
+	equal(t, "blobs that others cannot read", w.shell("find saved ! -perm -004"), "")
+	w.shell("skopeo copy -q --src-tls-verify=false --src-creds " + registryLogin + " docker://" + host + "/team/train:1 oci:pulled:1")
+	var image struct {
+		Digest string
+		Layers []string
+	}
+	Must(t, json.Unmarshal([]byte(w.shell("skopeo inspect oci:pulled:1")), &image))
+	equal(t, "what a push prints", pushed.stdout, host+"/team/train:1@"+image.Digest+"\n")
+	equal(t, "what a layout prints", saved.stdout, "./saved:1@"+image.Digest+"\n")
+	equal(t, "layers", len(image.Layers), 2)
+
+	inside := w.container("pulled:1")
+	w.wantNoSecret(w.path("cache"), "", "bundle/rootfs/opt", "bundle/config.json")
+	equal(t, "compilers in the image", inside.sh("command -v cc || command -v gcc || command -v ld").stdout, "")
+	equal(t, "environment", inside.sh("echo $KEPT $LD_LIBRARY_PATH $NCCL_NET_PLUGIN").ok().stdout, "yes /opt/x/lib:/vendor/lib /opt/x/lib/libnccl-net.so\n")
+	equal(t, "the loader's complaints", inside.sh("LD_BIND_NOW=1 LD_PRELOAD=$NCCL_NET_PLUGIN /bin/true").ok().stderr, "")
+	Contains(t, inside.run("verify", "/opt/x").ok().stdout, "/opt/x/lib/libnccl-net.so loads")
+
+	// The list is enough: with every other library gone, the plugin still loads.
+	keep := w.shell("grep -v '^#' bundle/rootfs/opt/x/host-libraries.txt | cut -f1 | sed 's/^/! -name /' | tr '\\n' ' '")
+	w.shell("find bundle/rootfs -path '*/opt' -prune -o -name 'lib*.so*' ! -name 'libdl.*' ! -name 'libpthread.*' " + keep + " -exec rm {} +")
+	Contains(t, inside.run("verify", "/opt/x").ok().stdout, "loads")
+	w.shell("find bundle/rootfs -name libm.so.6 -delete")
+	Contains(t, inside.run("verify", "/opt/x").fails().stdout, "libm.so.6")
+}
+
+func TestImageOverAnEarlierExport(t *testing.T) {
+	w := newWorld(t)
+	w.chain()
+	w.debianImage()
+	w.run("export", "app", "--prefix", "/usr", "--base", "base:debian", "--image", "out:first").ok()
+	first := w.container("out:first")
+	equal(t, "the first image", strings.Count(first.sh("app && $APP && ls /usr/bin/env").ok().stdout, "/usr"), 5)
+	w.run("export", "base", "--prefix", "/usr", "--base", "out:first", "--image", "out:second").ok()
+	second := w.container("out:second")
+	equal(t, "what is left", second.sh("echo ${APP:-unset}; ls /usr/bin/app /usr/bin/env /usr/lib/libbase.so").stdout, "unset\n/usr/bin/env\n/usr/lib/libbase.so\n")
+
+	w.run("export", "base", "--prefix", "/opt/x", "--image", "out:first").ok()
+	equal(t, "tags", w.shell("umoci ls --layout out | sort | xargs"), "first second\n")
+	w.run("export", "base", "--prefix", "/opt/x", "--base", "./out", "--image", "other").fails("2 of its images fit", `"second"`)
+	w.run("export", "base", "--prefix", "/opt/x", "--base", "debian:12", "--image", "other").fails("--offline rules out a registry")
+	w.shell("umoci config --image base:debian --tag foreign --architecture s390x")
+	w.run("export", "base", "--prefix", "/opt/x", "--base", "base:foreign", "--image", "other").fails("the base image base:foreign", runtime.GOARCH)
+}

@@ -1,0 +1,258 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	. "github.com/plugsmith/plugsmith/internal/testkit"
+)
+
+// publisher builds the chain and pushes it, and returns the world with the remote and its keys configured.
+func (w *world) publisher(remote string) (*world, report) {
+	w.t.Helper()
+	w.run("cache", "keygen", "site").ok()
+	w = w.with("PLUGSMITH_REMOTE="+remote, "PLUGSMITH_SECRET_KEY=site.key")
+	pushed := w.run("cache", "push", "app").ok()
+	Contains(w.t, pushed.stdout, "pushed base", "pushed app")
+	equal(w.t, "warnings of a push", strings.Count(pushed.stderr, "WRN"), 0)
+	w.events()
+	return w.with("PLUGSMITH_PUBLIC_KEY=site.pub"), w.build("app")
+}
+
+// cold returns the world with an empty cache.
+func (w *world) cold() *world {
+	dir, err := os.MkdirTemp(w.dir, "cache")
+	Must(w.t, err)
+	return w.with("PLUGSMITH_CACHE=" + dir)
+}
+
+// wantOneWarning requires that a cold build warns once, compiles what the remote could not give, and works.
+func (w *world) wantOneWarning(warning, outcomes string) report {
+	w.t.Helper()
+	got := w.cold().build("app")
+	Contains(w.t, got.log, warning)
+	equal(w.t, "warnings in "+got.log, strings.Count(got.log, `"level":"warn"`), 1)
+	equal(w.t, "outcomes after "+warning, got.outcomes(), outcomes)
+	w.wantWorkingApp(got)
+	return got
+}
+
+func TestPushThenPull(t *testing.T) {
+	t.Parallel()
+	for _, kind := range []string{"folder", "registry"} {
+		t.Run(kind, func(t *testing.T) {
+			w := newWorld(t).with("CPPFLAGS=-DLICENCE=n0t-for-others")
+			w.chain()
+			w.edit("site/recipes/base.yaml", "checks:", "finish:\n  - remove: share/spare\nchecks:")
+			remote, stored := "remote", "remote"
+			if kind == "registry" {
+				host := w.registry()
+				w, remote, stored = w.logIn(host), "oci://"+host+"/team/cache", "registry"
+			}
+			w, pushed := w.publisher(remote)
+			w.shell("rm base.tar.gz app.tar.gz")
+
+			node := w.cold()
+			pulled := node.build("app", "-v", "--trace", "tmp/trace")
+			equal(t, "a cold build", pulled.outcomes()+", "+w.events(), "pulled pulled, ")
+			equal(t, "digests", pulled.digests(), pushed.digests())
+			w.wantWorkingApp(pulled)
+			equal(t, "the next build", node.build("app").outcomes(), "cached cached")
+			equal(t, "by hand", w.cold().run("cache", "pull", "app", "--json").report().outcomes(), "pulled pulled")
+
+			w.wantNoSecret("n0t-for-others", "", stored)
+			for _, secret := range []string{registryPassword, registryToken(), strings.TrimSpace(Read(t, w.path("site.key")))} {
+				w.wantNoSecret(secret, pulled.log, "cache", "tmp", stored)
+			}
+
+			w.edit("site/recipes/base.yaml", "remove: share/spare", "remove: [share/spare, share/other]")
+			equal(t, "an edit to finish after a pull", node.build("app").outcomes()+", "+w.events(), "reused cached, ")
+		})
+	}
+}
+
+func TestOnlyWhatIsSignedIsPulled(t *testing.T) {
+	w := newWorld(t)
+	w.chain()
+	w, pushed := w.publisher("remote")
+	w.shell("cp -a remote intact")
+	base, app := "remote/records/"+pushed.Packages[0].Key+".json", "remote/records/"+pushed.root().Key+".json"
+	var signed struct {
+		Record struct{ Blobs []struct{ Digest string } }
+	}
+	blobOf := func(record string) string {
+		Must(t, json.Unmarshal([]byte(Read(t, w.path(record))), &signed))
+		return "remote/blobs/" + signed.Record.Blobs[0].Digest + ".zst"
+	}
+	baseBlob, appBlob := blobOf(base), blobOf(app)
+	for _, fault := range []struct{ script, warning, outcomes string }{
+		{`sed -i 's/"signature":"[^"]*"/"signature":""/' remote/records/*`, "not signed by a configured public key", "built built"},
+		{fmt.Sprintf("sed -i s/%s/%s/g %s", pushed.root().Digest, pushed.Packages[0].Digest, app), "not signed by a configured public key", "pulled built"},
+		{"cp " + base + " " + app, "signed for another key", "pulled built"},
+		{"truncate -s 100 " + base, "record is damaged", "built pulled"},
+		{"cp " + baseBlob + " " + appBlob, "did not arrive intact", "pulled built"},
+		{"truncate -s 100 remote/blobs/*", "did not arrive intact", "built built"},
+		{"rm " + baseBlob, "cannot read the blob", "built pulled"},
+		{"rm " + base + "; mkfifo " + base + "; rm " + app + "; mkfifo " + app, "too slow", "built built"}, // as a hung mount does
+		{"rm -r remote", "no such file or directory", "built built"},
+	} {
+		w.shell("rm -rf remote; cp -a intact remote; " + fault.script)
+		timeout := map[bool]string{true: "200ms", false: "5m"}[fault.warning == "too slow"]
+		w.with("PLUGSMITH_REMOTE_TIMEOUT="+timeout).wantOneWarning(fault.warning, fault.outcomes)
+	}
+
+	w.shell("cp -a intact remote; truncate -s 100 " + appBlob)
+	w.cold().run("cache", "pull", "app").fails("not pulled", "app: the blob", "did not arrive intact")
+	w.run("cache", "push", "app").ok()
+	equal(t, "after a push over damage", w.cold().build("app").outcomes(), "pulled pulled")
+
+	other := strings.TrimSpace(w.run("cache", "keygen", "other").ok().stdout)
+	w.with("PLUGSMITH_PUBLIC_KEY="+other).wantOneWarning("not signed by a configured public key", "built built")
+	w.with("PLUGSMITH_PUBLIC_KEY=").wantOneWarning("no public key is configured", "built built")
+	w.write("site/plugsmith.yaml", "remote: ../remote\npublic-key: ["+other+", ../site.pub]\n")
+	equal(t, "with two keys in the settings", w.with("PLUGSMITH_PUBLIC_KEY=", "PLUGSMITH_REMOTE=").cold().build("app").outcomes(), "pulled pulled")
+}
+
+func TestFaultyRegistryCostsOneWarning(t *testing.T) {
+	w := newWorld(t)
+	w.chain()
+	host := w.registry()
+	w, _ = w.logIn(host).publisher("oci://" + host + "/cache")
+	through := func(front string) *world { return w.logIn(front).with("PLUGSMITH_REMOTE=oci://" + front + "/cache") }
+	failing := func(part string, fail http.HandlerFunc) *world {
+		return through(inFront(t, host, func(out http.ResponseWriter, r *http.Request, pass http.Handler) {
+			if strings.Contains(r.URL.Path, part) {
+				pass = fail
+			}
+			pass.ServeHTTP(out, r)
+		}))
+	}
+	const impatient = "PLUGSMITH_REMOTE_TIMEOUT=500ms"
+	failing("/", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }).with(impatient).wantOneWarning("too slow", "built built")
+	failing("/manifests/", func(out http.ResponseWriter, r *http.Request) {
+		for ; r.Context().Err() == nil; time.Sleep(10 * time.Millisecond) {
+			fmt.Fprint(out, " ")
+			out.(http.Flusher).Flush()
+		}
+	}).with(impatient).wantOneWarning("too slow", "built built")
+	failing("/", func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }).wantOneWarning("cannot pull", "built built")
+	failing("/blobs/", func(out http.ResponseWriter, _ *http.Request) { fmt.Fprint(out, "rubbish") }).wantOneWarning("did not arrive intact", "built built")
+	echoed := failing("/manifests/", func(out http.ResponseWriter, r *http.Request) {
+		http.Error(out, r.Header.Get("Authorization"), http.StatusInternalServerError)
+	}).wantOneWarning("500 Internal Server Error", "built built")
+	w.wantNoSecret(registryToken(), echoed.log)
+
+	w.shell("rm home/.docker/config.json")
+	w.wantOneWarning("401 Unauthorized; log in", "built built")
+	w.run("cache", "push", "app").fails("401 Unauthorized; log in")
+	w.write("home/.docker/config.json", `{"credsStore": "test"}`)
+	w.write("bin/docker-credential-test", "#!/bin/sh\necho '{\"Username\": \"builder\", \"Secret\": \""+registryPassword+"\"}'\n")
+	equal(t, "with a credential helper", w.cold().build("app").outcomes(), "pulled pulled")
+	w.edit("bin/docker-credential-test", "}'\n", "}'; exit 1\n")
+	w.wantNoSecret(registryPassword, w.wantOneWarning("cannot read the credentials", "built built").log)
+	inAddress := w.with("PLUGSMITH_REMOTE=oci://"+registryLogin+"@"+host+"/cache").wantOneWarning("cannot hold credentials", "built built")
+	w.wantNoSecret(registryPassword, inAddress.log)
+}
+
+func TestPullsTravelTogetherAndOnlyOnce(t *testing.T) {
+	w := newWorld(t)
+	w.chain()
+	host := w.registry()
+	w, _ = w.logIn(host).publisher("oci://" + host + "/cache")
+	var requests, blobs atomic.Int32
+	both := make(chan struct{})
+	release := sync.OnceFunc(func() { close(both) })
+	front := inFront(t, host, func(out http.ResponseWriter, r *http.Request, pass http.Handler) {
+		if requests.Add(1); strings.Contains(r.URL.Path, "/blobs/") {
+			if blobs.Add(1) == 2 {
+				release()
+			}
+			select { // neither blob is served until both have been asked for
+			case <-both:
+			case <-r.Context().Done():
+			}
+		}
+		pass.ServeHTTP(out, r)
+	})
+	w = w.logIn(front).with("PLUGSMITH_REMOTE=oci://"+front+"/cache", "PLUGSMITH_REMOTE_TIMEOUT=1m")
+	node := w.cold()
+	var prefixes []string
+	for _, p := range node.startMany(8, "build", "app") {
+		prefixes = append(prefixes, p.wait().ok().stdout)
+	}
+	equal(t, "prefixes", len(slices.Compact(prefixes)), 1)
+	equal(t, "compiled", w.events(), "")
+	equal(t, "blobs downloaded", blobs.Load(), 2)
+
+	before := requests.Load()
+	node.build("app")
+	equal(t, "offline", w.cold().build("app", "--offline").outcomes(), "built built")
+	w.run("cache", "pull", "app", "--offline").fails("--offline rules out")
+	equal(t, "requests of a hit and of offline runs", requests.Load(), before)
+}
+
+func TestInvalidateGoesPastTheRemote(t *testing.T) {
+	w := newWorld(t)
+	w.chain()
+	w, _ = w.publisher("remote")
+	w.run("cache", "invalidate", "base").ok()
+	w.run("cache", "pull", "app").fails("base: it has been invalidated")
+	equal(t, "after invalidate", w.build("app").outcomes()+", "+w.events(), "built built, base app")
+	w.run("cache", "push", "app").ok()
+	equal(t, "another cache, after the new push", w.cold().build("app").outcomes(), "pulled pulled")
+}
+
+func TestEntryOnOtherDependenciesIsNotPulled(t *testing.T) {
+	w := newWorld(t)
+	w.chain()
+	w.edit("site/recipes/base.yaml", "echo spare", "cat /proc/sys/kernel/random/uuid")
+	w, _ = w.publisher("remote")
+	node := w.cold()
+	node.with("PLUGSMITH_REMOTE=").build("base")
+	node.run("cache", "pull", "app").fails("app: the remote's entry was built on dependencies with other digests")
+	equal(t, "outcomes", node.build("app").outcomes(), "cached built")
+}
+
+func TestLocalSourcesAreNeverPushed(t *testing.T) {
+	w := newWorld(t)
+	w.chain()
+	w.run("cache", "keygen").ok()
+	w = w.with("PLUGSMITH_REMOTE=remote", "PLUGSMITH_SECRET_KEY="+strings.TrimSpace(Read(t, w.path("plugsmith.key"))))
+	w.run("cache", "push", "app", "--source", "base=src/base").fails("never pushed")
+	equal(t, "pushed on a local base", exists(w.path("remote")), false)
+	Contains(t, w.run("cache", "push", "app", "--source", "app=src/app").fails("never pushed").stdout, "pushed base")
+	equal(t, "records", w.shell("ls remote/records | wc -l"), "1\n")
+
+	w.events()
+	node := w.with("PLUGSMITH_PUBLIC_KEY=plugsmith.pub").cold()
+	node.run("cache", "pull", "app").fails("app: the remote has no entry")
+	equal(t, "compiled by a pull", w.events(), "")
+	equal(t, "a build after a partial pull", node.build("app").outcomes(), "cached built")
+}
+
+func TestKeyPairs(t *testing.T) {
+	w := newWorld(t).with("PLUGSMITH_REMOTE=remote")
+	w.chain()
+	equal(t, "stdout", w.run("cache", "keygen", "site").ok().stdout, Read(t, w.path("site.pub")))
+	equal(t, "mode", w.shell("stat -c %a site.key"), "600\n")
+	secret := strings.TrimSpace(Read(t, w.path("site.key")))
+	w.run("cache", "keygen", "site").fails("never replaced")
+	equal(t, "the key afterwards", Read(t, w.path("site.key")), secret+"\n")
+
+	w.run("cache", "push", "app").fails("must be signed")
+	w.run("cache", "push", "app", "--secret-key", "site.pub").fails("other half")
+	w.run("cache", "pull", "app").fails("no public key")
+	w.run("cache", "pull", "app", "--offline=false", "--remote", "oci://cache").fails("must name a registry")
+	core := secret[len(secret)-30 : len(secret)-2]
+	for _, mistake := range [][]string{{"pull", "--public-key", secret}, {"push", "--secret-key", secret[3:]}, {"push", "--secret-key", secret[:len(secret)-2]}} {
+		w.wantNoSecret(core, w.run(append([]string{"cache"}, mistake...)...).fails("key is").stderr)
+	}
+}
