@@ -118,7 +118,7 @@ func (s Subject) text(rule *recipe.Contents) error {
 		if err != nil {
 			return unreadable(shown, err)
 		}
-		found, err := reloc.Contains(f, text.Raw)
+		found, err := reloc.Holds(f, text.Raw)
 		switch required := i < len(rule.Required); {
 		case err != nil:
 			failures = append(failures, unreadable(shown, err))

@@ -1,6 +1,7 @@
 package recipe
 
 import (
+	"cmp"
 	"encoding/hex"
 	"errors"
 	"path"
@@ -41,8 +42,38 @@ func (r *Recipe) validate() error {
 		return err
 	}
 	return errors.Join(vars.Cover(r), each(reflect.ValueOf(r), func(c Condition) error {
-		return oneOf("name", Text{c.Subject, c.At}, subjects...)
+		return cmp.Or(oneOf("name", Text{c.Subject, c.At}, subjects...), r.validObject(c))
 	}))
+}
+
+// validObject refuses a condition that can never hold, which would switch a check off without a word.
+func (r *Recipe) validObject(c Condition) error {
+	switch variant := r.Variants.Get(c.Subject); {
+	case c.Object == "" || variant != nil && c.Op != Is:
+		return c.At.Errorf(`%q can never hold; write "VARIANT = OPTION", "PACKAGE >= VERSION" or "PACKAGE has FEATURE"`, c.Raw)
+	case variant != nil:
+		return oneOf("option", Text{c.Object, c.At}, variant.Names()...)
+	case c.Op == Is:
+		return oneOf("mode", Text{c.Object, c.At}, string(Bundled), string(System))
+	}
+	return nil
+}
+
+// KnowsFeatures returns an error if r asks of a dependency for a feature that no copy of it can have.
+func (r *Recipe) KnowsFeatures(of *Recipe) error {
+	var features []string
+	if of.Host != nil {
+		features = of.Host.Provides.Names()
+	}
+	for _, overlay := range of.Overlays() {
+		features = append(features, Strings(overlay.Provides)...)
+	}
+	return each(reflect.ValueOf(r), func(c Condition) error {
+		if c.Op != Has || c.Subject != of.Name.Raw {
+			return nil
+		}
+		return oneOf("feature", Text{c.Object, c.At}, features...)
+	})
 }
 
 // validName keeps names and versions safe to use in paths and commands.

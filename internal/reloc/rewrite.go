@@ -84,8 +84,8 @@ func startsWithTail(data []byte) bool {
 	return ok && (len(rest) == 0 || strings.IndexByte(alphabet+"._", rest[0]) < 0)
 }
 
-// Contains reports whether src holds text.
-func Contains(src io.Reader, text string) (bool, error) {
+// Holds reports whether src holds text.
+func Holds(src io.Reader, text string) (bool, error) {
 	found := false
 	err := windows(src, min(len(text), chunk/2), func(data []byte, fresh int) (int, error) {
 		found = found || bytes.Contains(data, []byte(text))

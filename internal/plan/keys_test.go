@@ -1,0 +1,150 @@
+package plan
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/plugsmith/plugsmith/cache"
+	"github.com/plugsmith/plugsmith/internal/host"
+	"github.com/plugsmith/plugsmith/internal/recipe"
+	. "github.com/plugsmith/plugsmith/internal/testkit"
+)
+
+// inputs holds, for each thing that can vary, whether it is in its second state.
+type inputs map[string]bool
+
+func (in inputs) pick(name, first, second string) string {
+	if in[name] {
+		return second
+	}
+	return first
+}
+
+// reach says which of the top package's keys an input must change: its compile key, only the whole key, or neither.
+var reach = map[string]string{
+	"source digest": "compile", "patch content": "compile", "configure flag": "compile", "flag order": "compile", "recipe variable": "compile",
+	"option": "compile", "compiler replaced": "compile", "CFLAGS": "compile", "passed variable": "compile", "tool replaced": "compile",
+	"host header": "compile", "host library replaced": "compile", "host library's own dependency": "compile", "hwloc.h appears": "compile",
+
+	"finish": "key", "check": "key", "probe code": "key", "job variable": "key", "dependency's flag": "key",
+
+	"comment": "", "URL": "", "because": "", "description": "", "other version": "", "unchosen option": "", "other variable": "",
+	"PATH text": "", "LD_LIBRARY_PATH text": "", "file times": "", "site folder": "", "unrelated header": "", "driver library": "",
+}
+
+type keyWorld struct {
+	t   *testing.T
+	dir string
+}
+
+func newKeyWorld(t *testing.T) keyWorld {
+	w := keyWorld{t: t, dir: t.TempDir()}
+	Shell(t, w.dir, `mkdir private; lib() { out=$1; shift; echo 'int x;' | cc -x c - -x none -shared -Wl,--no-as-needed,-soname,$out -o $out "$@"; }
+		lib libunder.so; lib libdriver.so; lib libfabric.so libunder.so libdriver.so`)
+	return w
+}
+
+// plan rewrites every file in place, as an edit or an upgrade would.
+func (w keyWorld) plan(in inputs) *Node {
+	write := func(name, content string) { Write(w.t, w.dir+"/"+name, content) }
+	pin := func(text string) string { return cache.Sum([]byte(text)).String() }
+	site, libraries := in.pick("site folder", "site", "elsewhere"), in.pick("LD_LIBRARY_PATH text", "ld1", "ld2")
+	write(site+"/recipes/top.yaml", fmt.Sprintf(`%s
+description: %s
+source:
+  urls: %s
+  versions:
+    1: {sha256: %s}
+    2: {sha256: %s}
+needs: [fabric, hwloc, low]
+tools: generator
+patches: fix.patch
+build:
+  system: autotools
+  languages: c
+  pass: PASSED
+  configure: [%s, %s]
+  env: {X: %s}
+finish: {remove: %s}
+checks:
+  - {files: %s, because: %s}
+  - probe: {source: probe.c}
+env: {JOB: %s}
+variants:
+  colour:
+    red: {build: {configure: --red}}
+    blue: {build: {configure: --blue}}
+    grey: {build: {configure: %s}}
+`, in.pick("comment", "", "# a remark\n"), in.pick("description", "a", "b"), in.pick("URL", "file:///a", "file:///b"), pin(in.pick("source digest", "a", "b")),
+		pin(in.pick("other version", "a", "b")), in.pick("flag order", "-a, -b", "-b, -a"), in.pick("configure flag", "-x", "-y"), in.pick("recipe variable", "1", "2"),
+		in.pick("finish", "a", "b"), in.pick("check", "a", "b"), in.pick("because", "a", "b"), in.pick("job variable", "a", "b"), in.pick("unchosen option", "-a", "-b")))
+	write(site+"/recipes/probe.c", in.pick("probe code", "a", "b"))
+	write(site+"/patches/top/fix.patch", in.pick("patch content", "a", "b"))
+	source := "source: {versions: {1: {sha256: " + pin("") + "}}}\nbuild: {system: make, languages: c, make: "
+	write(site+"/recipes/low.yaml", source+in.pick("dependency's flag", "a", "b")+"}\n")
+	write(site+"/recipes/hwloc.yaml", source+"a}\nhost: {search: "+w.dir+"/usr, files: include/hwloc.h}\n")
+	write(site+"/recipes/fabric.yaml", "driver-libraries: libdriver.so\nhost: {search: "+w.dir+"/usr, files: include/fabric.h, libraries: libfabric.so}\n")
+
+	write("usr/include/fabric.h", in.pick("host header", "a", "b"))
+	write("usr/include/other.h", in.pick("unrelated header", "a", "b"))
+	if write("usr/include/hwloc.h", ""); !in["hwloc.h appears"] {
+		Must(w.t, os.Remove(w.dir+"/usr/include/hwloc.h"))
+	}
+	write("usr/lib/libfabric.so", Read(w.t, w.dir+"/libfabric.so")+in.pick("host library replaced", "a", "b"))
+	write(libraries+"/libunder.so", Read(w.t, w.dir+"/libunder.so")+in.pick("host library's own dependency", "a", "b"))
+	write(libraries+"/libdriver.so", Read(w.t, w.dir+"/libdriver.so")+in.pick("driver library", "a", "b"))
+	write("bin/cc", "#!/bin/sh\nexec gcc "+in.pick("compiler replaced", "-O1", "-O3")+" \"$@\"\n")
+	write("bin/generator", "#!/bin/sh\n"+in.pick("tool replaced", "a", "b"))
+	// Sizes and times never tell the two states apart.
+	Shell(w.t, w.dir, "find bin usr "+libraries+" -exec touch -d @"+in.pick("file times", "1", "2")+" {} +")
+
+	machine := host.New(host.Options{Private: func() (string, error) { return w.dir + "/private", nil }, Env: []string{
+		"PATH=" + w.dir + "/bin:/usr/bin:/bin" + in.pick("PATH text", "", ":/more"), "LD_LIBRARY_PATH=" + w.dir + "/" + libraries,
+		"CFLAGS=" + in.pick("CFLAGS", "-DA", "-DB"), "PASSED=" + in.pick("passed variable", "a", "b"), "HOSTNAME=" + in.pick("other variable", "a", "b"),
+	}})
+	defer machine.Close()
+	library, err := recipe.Open(recipe.Folder{FS: os.DirFS(w.dir + "/" + site), Shown: site})
+	Must(w.t, err)
+	p, err := Make(context.Background(), library, machine, Request{Recipe: "top", With: map[string]With{"colour": {Value: in.pick("option", "red", "blue")}}})
+	Must(w.t, err)
+	return p.Root()
+}
+
+func (w keyWorld) flip(from inputs, name string) error {
+	before := w.plan(from)
+	from = maps.Clone(from)
+	from[name] = !from[name]
+	after, got := w.plan(from), ""
+	if after.Compile.Key() != before.Compile.Key() {
+		got = "compile"
+	} else if after.Key != before.Key {
+		got = "key"
+	}
+	if changes := after.Inputs.ChangesSince(before.Inputs); got != reach[name] || (got == "") != (len(changes) == 0) {
+		return fmt.Errorf("%s changed %q, want %q; it says: %s", name, got, reach[name], strings.Join(changes, "; "))
+	}
+	return nil
+}
+
+func TestKeysChangeExactlyWithWhatShapesTheOutput(t *testing.T) {
+	w, names := newKeyWorld(t), slices.Sorted(maps.Keys(reach))
+	for _, name := range names {
+		Must(t, w.flip(inputs{}, name))
+	}
+	Property(t, func(t *rapid.T) {
+		from := inputs{}
+		for _, name := range names {
+			from[name] = rapid.Bool().Draw(t, name)
+		}
+		if err := w.flip(from, rapid.SampledFrom(names).Draw(t, "flipped")); err != nil {
+			t.Fatal(err)
+		}
+	})
+}

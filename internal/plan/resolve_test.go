@@ -1,0 +1,83 @@
+package plan
+
+import (
+	"context"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/plugsmith/plugsmith/cache"
+	"github.com/plugsmith/plugsmith/internal/host"
+	"github.com/plugsmith/plugsmith/internal/recipe"
+	. "github.com/plugsmith/plugsmith/internal/testkit"
+)
+
+// head is two lines of a recipe, so that what follows starts on line 3.
+var head = "source: {versions: {1.10: {sha256: " + cache.Sum(nil).String() + "}}}\nbuild: {system: make, languages: c}\n"
+
+func planOf(t *testing.T, private, top, with string) (*Plan, error) {
+	t.Helper()
+	library, err := recipe.Open(recipe.Folder{FS: fstest.MapFS{
+		"recipes/top.yaml":       {Data: []byte(top)},
+		"recipes/low.yaml":       {Data: []byte(head + "host: {search: /usr, files: bin/env}\nprovides: efa\n")},
+		"recipes/insists.yaml":   {Data: []byte(head + "needs: low=bundled\n")},
+		"recipes/back.yaml":      {Data: []byte(head + "needs: top\n")},
+		"recipes/absent.yaml":    {Data: []byte("host: {search: /absent, files: x}\n")},
+		"patches/top/real.patch": {},
+	}})
+	Must(t, err)
+	request := Request{Recipe: "top"}
+	if name, value, ok := strings.Cut(with, "="); ok {
+		request.With = map[string]With{name: {Value: value, Origin: "--with " + with}}
+	}
+	machine := host.New(host.Options{Env: []string{"PATH=/usr/bin:/bin"}, Private: func() (string, error) { return private, nil }})
+	return Make(context.Background(), library, machine, request)
+}
+
+func TestMistakesGiveFileLineAndNearestName(t *testing.T) {
+	const variants = "variants:\n  gpu:\n    cuda: {needs: absent}\n    none: {needs: low}\n"
+	private := t.TempDir()
+	for _, test := range []struct{ recipe, with, place, advice string }{
+		{head + "neds: low", "", "recipes/top.yaml:3: unknown field", `did you mean "needs"`},
+		{head + "checks:\n  - symbols:\n      in: x\n      exportd: y", "", "top.yaml:6", `did you mean "exported"`},
+		{head + "needs: [lwo]", "", "top.yaml:3: no recipe", `did you mean "low"`},
+		{head + "needs: [back]", "", "back.yaml:3: dependency cycle", "top -> back -> top"},
+		{head + "needs: low\nenv:\n  A: ${lwo}/lib", "", "top.yaml:5: unknown ${lwo}", `did you mean "low"`},
+		{head + variants + "env:\n  A: ${absent}", "", "top.yaml:8: unknown ${absent}", "did you mean"},
+		{head + "env:\n  A: ${prefix", "", "top.yaml:4", "no closing brace"},
+		{head + "patches: [rael.patch]", "", "top.yaml:3: no file", `did you mean "real.patch"`},
+		{head + "checks: [{because: x}]", "", "top.yaml:3", "exactly one of files"},
+		{head + "checks: [{symbols: {in: x}}]", "", "top.yaml:3", "tests nothing"},
+		{head + variants + "checks: [{files: x, when: gpu = nnoe}]", "", "top.yaml:7", `did you mean "none"`},
+		{head + variants + "checks: [{files: x, when: low = bundeld}]", "", "top.yaml:7", `did you mean "bundled"`},
+		{head + variants + "checks: [{files: x, when: low has efaa}]", "", "top.yaml:7", `did you mean "efa"`},
+		{head + "build: {}", "", "top.yaml:3", "already set on line 2"},
+		{head + "\tneeds: x", "", "top.yaml:", "not valid YAML"},
+		{"source:\n  versions:\n    1.0:\n      debian: a/b/c", "", "top.yaml:3", "has no pin"},
+		{"source:\n  versions:\n    1.0: {sha256: abc}", "", "top.yaml:3", "not 64 hex digits"},
+		{strings.Replace(head, "make", "autotool", 1), "", "top.yaml:2", `did you mean "autotools"`},
+		{head + variants, "gpu=cdua", "top.yaml:4: --with gpu=cdua", `did you mean "cuda"`},
+		{head + variants, "gup=cuda", "top.yaml:1: --with gup=cuda", `did you mean "gpu"`},
+		{head + variants, "top=1.1", "top.yaml:1: --with top=1.1", `did you mean "1.10"`},
+		{head + variants, "low=sytem", "low.yaml:1", `did you mean "system"`},
+		{head + variants, "absent=bundled", "absent.yaml:1", "can only come from the host"},
+		{head + variants, "gpu=cuda", "absent was not found", "/absent: no such folder"},
+		{head + variants, "low=/absent", "low was not found", "--with low=bundled"},
+	} {
+		_, err := planOf(t, private, test.recipe, test.with)
+		Fails(t, err, test.place, test.advice)
+	}
+}
+
+func TestOneCopyOfEachPackage(t *testing.T) {
+	private := t.TempDir()
+	for needs, want := range map[string]recipe.Mode{"[low]": recipe.System, "[low, insists]": recipe.Bundled, "[insists, low]": recipe.Bundled} {
+		p, err := planOf(t, private, head+"needs: "+needs, "")
+		Must(t, err)
+		if low := p.Nodes[0]; low.Name != "low" || low.Mode() != want || len(p.Nodes) != 2+strings.Count(needs, ",") {
+			t.Errorf("%s: %s is %s, among %d packages", needs, low.Name, low.Mode(), len(p.Nodes))
+		}
+	}
+	_, err := planOf(t, private, head+"needs: [low=system, insists]", "")
+	Fails(t, err, "one copy of each package")
+}
