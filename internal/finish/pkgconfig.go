@@ -59,16 +59,16 @@ func (f *pcFile) setField(name, value string) {
 	}
 }
 
-// expanded returns a field with the file's variables replaced.
+// expanded returns a field with the file's variables replaced. As in pkg-config, a variable sees only those above it.
 func (f *pcFile) expanded(name string) string {
-	value := f.field(name)
-	for range f.lines { // enough for any chain of variables, and an end to a loop of them
-		value = os.Expand(value, func(variable string) string {
-			_, text := f.find(variable, "=")
-			return text
-		})
+	variables := map[string]string{}
+	lookup := func(variable string) string { return variables[variable] }
+	for _, line := range f.lines {
+		if variable, value, ok := strings.Cut(line, "="); ok && !strings.Contains(variable, ":") {
+			variables[strings.TrimSpace(variable)] = os.Expand(strings.TrimSpace(value), lookup)
+		}
 	}
-	return value
+	return os.Expand(f.field(name), lookup)
 }
 
 // requirements splits "a >= 1, b c" into "a >= 1", "b" and "c".

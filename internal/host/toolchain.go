@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/plugsmith/plugsmith/cache"
+	"github.com/plugsmith/plugsmith/internal/proc"
 	"github.com/plugsmith/plugsmith/internal/recipe"
 )
 
@@ -106,11 +108,28 @@ func (m *Machine) commandFor(lang language) []string {
 		candidates, words = words[:1], words[1:]
 	}
 	for _, name := range candidates {
-		if path := m.Tool(name); path != "" {
+		if path := m.behindCcache(m.Tool(name)); path != "" {
 			return append([]string{path}, words...)
 		}
 	}
 	return nil
+}
+
+// behindCcache returns the compiler that a link to ccache stands for, as in /usr/lib/ccache, or else path.
+func (m *Machine) behindCcache(path string) string {
+	isCcache := func(path string) bool {
+		target, _ := os.Readlink(path) // most are not links
+		return filepath.Base(target) == "ccache"
+	}
+	if !isCcache(path) {
+		return path
+	}
+	for _, dir := range filepath.SplitList(m.Path()) {
+		if other := proc.LookPath(filepath.Base(path), dir); other != "" && !isCcache(other) {
+			return other
+		}
+	}
+	return ""
 }
 
 func (m *Machine) compiler(ctx context.Context, lang language, flags, env []string) (*Compiler, error) {

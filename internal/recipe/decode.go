@@ -31,6 +31,14 @@ func Decode(file string, r io.Reader, into any) error {
 	if len(data) > MaxYAMLBytes {
 		return fmt.Errorf("%s is over the limit of %d KiB for a YAML file", file, MaxYAMLBytes>>10)
 	}
+	err = decodeDocuments(file, data, into)
+	if before, _, found := bytes.Cut(data, []byte("\u00a0")); found && err != nil {
+		return fmt.Errorf("%w\nline %d has a no-break space, as text from a web page can; YAML needs a plain one", err, 1+bytes.Count(before, []byte("\n")))
+	}
+	return err
+}
+
+func decodeDocuments(file string, data []byte, into any) error {
 	parser, d := yaml.NewDecoder(bytes.NewReader(data)), decoder{file: file}
 	for seen := false; ; {
 		var document yaml.Node
@@ -55,6 +63,12 @@ func Decode(file string, r io.Reader, into any) error {
 
 func syntaxError(file string, err error) error {
 	text := strings.TrimPrefix(err.Error(), "yaml: ")
+	switch {
+	case strings.Contains(text, "exceeded max depth"):
+		return fmt.Errorf("%s is nested too deeply; close its brackets, and keep to %d levels", file, maxYAMLDepth)
+	case strings.Contains(text, "UTF-8") || strings.Contains(text, "control characters"):
+		return fmt.Errorf("%s: not valid YAML: %s; save it as UTF-8", file, text)
+	}
 	if number, cause, ok := strings.Cut(strings.TrimPrefix(text, "line "), ": "); ok {
 		if line, notNumber := strconv.Atoi(number); notNumber == nil {
 			return Pos{file, line}.Errorf("not valid YAML: %s; indent with spaces, and quote text that holds \": \" or, inside [ ] or { }, a ${name}", cause)

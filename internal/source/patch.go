@@ -26,7 +26,7 @@ type Patch struct {
 // have none, since they then belong to the patched lines.
 func NewPatch(name string, text []byte) Patch {
 	text = bytes.TrimPrefix(text, []byte("\ufeff"))
-	if bytes.Count(text, []byte("\r\n")) == bytes.Count(text, []byte("\n")) {
+	if _, header, _ := bytes.Cut(text, []byte("\n+++ ")); firstLineEndsInCRLF(text) && len(header) == 0 || firstLineEndsInCRLF(header) {
 		text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
 	}
 	if !bytes.HasSuffix(text, []byte("\n")) {
@@ -38,8 +38,22 @@ func NewPatch(name string, text []byte) Patch {
 // Text returns the diff as it is applied.
 func (p Patch) Text() []byte { return p.text }
 
-// Digest identifies the patch's content.
-func (p Patch) Digest() cache.Digest { return cache.Sum(p.text) }
+func firstLineEndsInCRLF(text []byte) bool {
+	line, _, _ := bytes.Cut(text, []byte("\n"))
+	return bytes.HasSuffix(line, []byte("\r"))
+}
+
+// Digest identifies the patch's content. Editors add blank lines at the end, and strip the space from an empty line of
+// context; neither changes what the patch does.
+func (p Patch) Digest() cache.Digest {
+	lines := bytes.Split(p.text, []byte("\n"))
+	for i, line := range lines {
+		if string(line) == " " {
+			lines[i] = nil
+		}
+	}
+	return cache.Sum(bytes.TrimRight(bytes.Join(lines, []byte("\n")), "\n"))
+}
 
 // Validate reports whether the patch can be read, which needs no source.
 func (p Patch) Validate() error {
@@ -128,6 +142,9 @@ func applyHunks(lines []string, hunks []*gitdiff.TextFragment) (string, error) {
 		}
 		stated := int(hunk.OldPosition) - min(1, len(before)) // a hunk with no old lines names the line before it
 		at, err := locate(lines, before, done, stated+shift)
+		if err != nil && matchesButForLineEnds(lines, before) {
+			err = errors.New("differs from the source only in line ends or trailing spaces")
+		}
 		if err != nil {
 			return "", fmt.Errorf("hunk %d (%s) %w; refresh the patch for this version", i+1, strings.TrimSpace(hunk.Header()), err)
 		}
@@ -135,6 +152,17 @@ func applyHunks(lines []string, hunks []*gitdiff.TextFragment) (string, error) {
 		done, shift = at+len(before), at-stated
 	}
 	return strings.Join(append(out, lines[done:]...), ""), nil
+}
+
+func matchesButForLineEnds(lines, want []string) bool {
+	trimmed := func(lines []string) string {
+		var text strings.Builder
+		for _, line := range lines {
+			text.WriteString("\n" + strings.TrimRight(line, " \t\r\n"))
+		}
+		return text.String() + "\n"
+	}
+	return strings.Contains(trimmed(lines), trimmed(want)) && !strings.Contains(strings.Join(lines, ""), strings.Join(want, ""))
 }
 
 func locate(lines, want []string, from, stated int) (int, error) {

@@ -140,7 +140,7 @@ func (p packer) scan(content io.Reader, header *tar.Header) (reloc.Findings, err
 	case found.Broken != "":
 		return found, refuse("holds a piece of %s's placeholder prefix, so it cannot be relocated; the build must keep the prefix whole, or leave this file out", found.Broken)
 	case found.WorkFolder:
-		return found, refuse("holds the work folder's path, which will not exist when it is used; record $PREFIX, not $DESTDIR or the source folder")
+		return found, refuse("holds the work folder's path, which will not exist when it is used; record $PREFIX, not $DESTDIR or the source folder, or name the file under build.scrub if it only reports how it was built")
 	case len(found.Refs) > 0:
 		header.PAXRecords = map[string]string{refsRecord: strings.Join(found.Refs, " ")}
 		if found.Binary {

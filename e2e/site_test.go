@@ -1,0 +1,252 @@
+package e2e
+
+import (
+	"encoding/json"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"testing"
+
+	. "github.com/plugsmith/plugsmith/internal/testkit"
+)
+
+const installsREADME = "build:\n  system: script\n  languages: [c]\n  run: mkdir -p \"$DESTDIR$PREFIX\" && cp README \"$DESTDIR$PREFIX\"\n"
+
+func (w *world) sha256(name string) string {
+	w.t.Helper()
+	return w.shell("sha256sum " + name)[:64]
+}
+
+func TestSiteChangesABuiltinWithoutCopyingIt(t *testing.T) {
+	w, before := realWorld(t)
+	w.write("site/recipes/nccl-topo-probe.yaml", "extends: nccl-topo-probe\n")
+	equal(t, "keys when nothing is added", w.build("nccl-topo-probe").keys(), before.keys())
+
+	w.write("site/patches/nccl-topo-probe/mark.patch", "--- /dev/null\n+++ b/ext-net/example/mark.h\n@@ -0,0 +1 @@\n+__attribute__((used)) static const char mark[] = \"site mark \" MARK;\n")
+	w.write("site/recipes/nccl-topo-probe.yaml", `extends: nccl-topo-probe
+patches: [mark.patch]
+build:
+  env:
+    CFLAGS: -include mark.h -DMARK=__DATE__
+`)
+	after := w.build("nccl-topo-probe")
+	equal(t, "outcomes", after.outcomes(), "cached cached built")
+	Contains(t, w.shell("grep -ao 'site mark .*1980' "+after.Prefix+"/lib/libnccl-net.so"), "site mark Jan  1 1980")
+
+	w.write("site/recipes/hwloc.yaml", "extends: hwloc\ndrop: [--disable-cairo]\nbuild:\n  configure: --enable-debug\n")
+	for _, name := range []string{"hwloc", "hwloc-shared"} {
+		shown := w.run("recipe", "show", name).ok().stdout
+		Contains(t, shown, "--disable-libxml2 --disable-libudev", "-lpciaccess' --enable-debug", "'--prefix=${prefix}'")
+	}
+	Contains(t, w.run("plan", "hwloc").ok().stdout, "configure argument", "--disable-cairo", "--enable-debug")
+	w.edit("site/recipes/hwloc.yaml", "--disable-cairo", "--disable-kairo")
+	w.run("plan", "hwloc").fails("hwloc.yaml:2:", `did you mean "--disable-cairo"`)
+	w.write("site/recipes/hwloc.yaml", "build:\n  configure: --enable-debug\n")
+	w.run("plan", "hwloc").fails("write extends: hwloc")
+}
+
+func TestPinAddsAVersionAndKeepsTheFile(t *testing.T) {
+	w := newWorld(t).with("PLUGSMITH_OFFLINE=0")
+	for _, version := range []string{"1.9", "1.10"} {
+		w.write("tiny/README", version)
+		w.shell("mkdir -p www && tar -czf www/tiny-" + version + ".tar.gz tiny")
+	}
+	w.write("www/tiny-2.0.tar.gz", "<html>Please log in</html>")
+	w.shell("head -c 60 www/tiny-1.9.tar.gz >www/tiny-2.1.tar.gz")
+	server := httptest.NewServer(http.FileServer(http.Dir(w.path("www"))))
+	defer server.Close()
+	head := "# Ours.\nsource:\n    urls:   ['" + server.URL + "/tiny-${version}.tar.gz']   # the mirror\n"
+	file := w.write("elsewhere.yaml", head+"\n# How.\n"+installsREADME)
+	w.shell("chmod 664 elsewhere.yaml && ln -s ../../elsewhere.yaml site/recipes/tiny.yml")
+
+	old, next := w.sha256("www/tiny-1.9.tar.gz"), w.sha256("www/tiny-1.10.tar.gz")
+	equal(t, "printed", w.run("recipe", "pin", "tiny", "1.9").ok().stdout, old+"\n")
+	w.run("recipe", "pin", "tiny", "1.10").ok()
+	want := head + "    versions:\n        1.9:\n            sha256: " + old + "\n        1.10:\n            sha256: " + next + "\n\n# How.\n" + installsREADME
+	equal(t, "recipe", Read(t, file), want)
+	equal(t, "mode", w.shell("stat -c %a elsewhere.yaml"), "664\n")
+
+	Contains(t, w.run("recipe", "pin", "tiny", "1.10").ok().stderr, "already pinned")
+	w.run("recipe", "pin", "tiny", "2.0").fails("not a tar or zip archive")
+	w.run("recipe", "pin", "tiny", "2.1").fails("cannot get tiny-2.1.tar.gz")
+	w.run("recipe", "pin", "tiny", "3.0").fails("404", "--url")
+	w.run("recipe", "pin", "tiny", "../1.9").fails("cannot be a name or a version")
+	w.run("recipe", "pin", "tniy", "1.9").fails(`did you mean "tiny"`)
+	w.run("recipe", "pin", "tiny", "4.0", "--offline").fails("--offline")
+	w.shell("cp www/tiny-1.9.tar.gz www/tiny-1.10.tar.gz")
+	w.run("recipe", "pin", "tiny", "1.10").fails(old, next, "nothing was changed")
+	equal(t, "recipe after the refusals", Read(t, file), want)
+
+	server.Close() // pinning has left the tarballs in the cache
+	equal(t, "default", Read(t, w.build("tiny").Prefix+"/README"), "1.9")
+	equal(t, "chosen", Read(t, w.build("tiny", "--with", "tiny=1.10").Prefix+"/README"), "1.10")
+}
+
+func TestPinOfABuiltinExtendsIt(t *testing.T) {
+	w := newWorld(t)
+	w.write("tree/README", "a stand-in")
+	w.shell("mkdir mirror && tar -cjf mirror/hwloc-2.99.1.tar.bz2 tree && tar -czf other.tgz tree && rmdir site/recipes")
+	w.with("PLUGSMITH_SITE=").run("recipe", "pin", "hwloc", "2.99.1").fails("--site")
+	w.run("recipe", "pin", "hwloc", "2.99.1", "--mirror", "mirror").ok()
+	w.run("recipe", "pin", "hwloc", "3.0", "--url", "file://"+w.path("other.tgz")).ok()
+	Contains(t, Read(t, w.path("site/recipes/hwloc.yaml")), "extends: hwloc\n")
+	Contains(t, w.run("recipe", "show", "hwloc", "--with", "hwloc=2.99.1").ok().stdout, w.sha256("mirror/*"), "v2.99/hwloc-2.99.1.tar.bz2", "--enable-pci")
+	Contains(t, w.run("recipe", "show", "hwloc", "--with", "hwloc=3.0").ok().stdout, w.sha256("other.tgz"), "other.tgz")
+
+	table := strings.Join(strings.Fields(w.run("recipe", "ls").ok().stdout), " ")
+	Contains(t, table, "hwloc site 2.12.0* 2.12.2 2.99.1 3.0 hwloc=system|bundled", "aws-ofi-nccl built in - 1.22.0*")
+}
+
+func TestBuiltinRecipesPassLint(t *testing.T) {
+	w, _ := realWorld(t)
+	w.run("recipe", "lint").ok()
+}
+
+func TestLintFindsWhatWouldFailLater(t *testing.T) {
+	w := newWorld(t)
+	w.chain()
+	w.run("recipe", "lint", "base", "app").ok()
+	w.write("site/patches/odd/stale.patch", "--- a/README\n+++ b/README\n@@ -1 +1 @@\n-other\n+new\n")
+	w.write("site/patches/odd/prose.patch", "Please fix.\n")
+	w.recipe("loop", nil, "needs: [odd]\n"+installsREADME)
+	const script, options = "build:\n  system: script\n  run: ", "variants:\n  fast:\n    on:\n    off:\n      "
+	for body, want := range map[string]string{
+		installsREADME + options + "patches: [absent.patch]":                           "no file absent.patch",
+		installsREADME + options + "patches: [prose.patch]":                            "not a unified diff",
+		installsREADME + options + "patches: [stale.patch]":                            "hunk 1",
+		installsREADME + options + "needs: [loop]":                                     "odd -> loop -> odd",
+		installsREADME + options + "needs: [base=system]":                              "base is always built from source",
+		installsREADME + options + "build: {configure: --x}":                           "runs no configure script",
+		installsREADME + options + "build: {dir: absent}":                              "has no folder absent",
+		installsREADME + options + "requires: [fast = on]":                             "fast is not chosen yet",
+		installsREADME + options + "needs: [base]\nenv:\n  X: ${base}":                 "unknown ${base}",
+		installsREADME + options + "checks: [{when: fast = offf, run: 'true'}]":        `did you mean "off"`,
+		installsREADME + "needs: [cuda]\nchecks: [{when: cuda has nvcc, run: 'true'}]": `"cuda has nvcc" never holds`,
+		installsREADME + "checks: [{files: lib/libodd.so.1}]":                          "lib/libodd.so.1 has no load check",
+		installsREADME + "checks: [{load: lib/liba.so}]\nenv:\n  X: ${libdir}/libb.so": "lib/libb.so has no load check",
+		script + "$CC -shared -o $DESTDIR$PREFIX/x x.c":                                "has no load check",
+		script + "if true; then make":                                                  "sh cannot read",
+		script + "make PREFIX=${prefix}":                                               "write $PREFIX",
+		script + "make BASE=$DEP_BAS\nneeds: [base]":                                   `did you mean "DEP_BASE"`,
+		script + "cp README $PREFIX":                                                   "install under $DESTDIR$PREFIX",
+		"build: {system: autotools}":                                                   "nothing for autotools to start from",
+		"build: {system: cmake}":                                                       "nothing for cmake to start from",
+		"build: {sistem: make}":                                                        `did you mean "system"`,
+		"    2.0: {sha256: " + strings.Repeat("0", 64) + "}\n" + installsREADME:        "2.0 has the URL of 1.10",
+		"    2.0: {sha256: " + strings.Repeat("0", 64) + ", urls: 'git://x'}":          "not an http, https or file URL",
+	} {
+		w.recipe("odd", nil, body+"\n")
+		Contains(t, w.run("recipe", "lint", "odd").fails("to fix").stdout, ".yaml:", want)
+	}
+
+	// Only the built package shows this library.
+	w.recipe("odd", map[string]string{"Makefile": "all:\ninstall:\n\tmkdir -p $(DESTDIR)$(PREFIX)/lib; echo 'int x;' | $(CC) -x c -shared -o $(DESTDIR)$(PREFIX)/lib/libx.so -\n"}, "build: {system: make, languages: c}\n")
+	w.run("recipe", "lint", "odd").ok()
+	w.build("odd")
+	var found struct{ Findings []string }
+	Must(t, json.Unmarshal([]byte(w.run("recipe", "lint", "odd", "--json").fails().stdout), &found))
+	Contains(t, strings.Join(found.Findings, "\n"), "lib/libx.so has no load check")
+	w.edit("site/recipes/odd.yaml", "build:", "checks: [{load: lib/liby*.so}]\nbuild:")
+	w.run("build", "odd").fails("cannot read lib/liby*.so")
+	w.edit("site/recipes/odd.yaml", "liby*", "*")
+	w.build("odd")
+	w.run("recipe", "lint", "odd").ok()
+}
+
+func TestShellRepeatsAFailedBuild(t *testing.T) {
+	w := newWorld(t).with("NOT_PASSED=1")
+	w.chain()
+	w.run("shell").fails("no failed build is kept")
+	w.edit("site/recipes/app.yaml", " app.c", " typo.c")
+	_, advice, _ := strings.Cut(w.run("build", "app").fails().stderr, "plugsmith shell ")
+	folder := strings.TrimSpace(advice)
+
+	w.recipe("other", nil, installsREADME)
+	w.build("other") // takes the same work folder, and replaces its dependencies
+	w.run("shell", "other").fails("there are: app")
+	for _, target := range []string{"app", folder} {
+		equal(t, "place", w.run("shell", target, "--", "sh", "-c", `echo "$(pwd) ${NOT_PASSED-}$VERSION $(ls "$DEP_BASE/lib")"`).ok().stdout, folder+"/src 1.10 libbase.so\n")
+	}
+	typed := func(text string) result {
+		return w.with("TYPED="+text).startProgram("sh", "-c", `echo "$TYPED" | "$0" shell`, binary).wait()
+	}
+	typed(`eval "$FAILED"`).fails("typo.c")
+	Contains(t, typed(`cp app.c typo.c && eval "$FAILED" && "$DESTDIR$PREFIX/bin/app"`).ok().stdout, "/share")
+	equal(t, "status", w.run("shell", "--", "sh", "-c", "exit 7").status, 7)
+
+	release := w.hold("shell")
+	open := w.start("shell", "--", "sh", "-c", "echo $$ >"+w.path("tmp/held")+"; while [ -e "+w.path("hold-shell")+" ]; do sleep 0.05; done; test -e typo.c")
+	w.untilHeld()
+	w.run("shell").fails("a build or a shell is using")
+	w.run("cache", "gc").ok()
+	w.edit("site/recipes/app.yaml", " typo.c", " app.c")
+	w.wantWorkingApp(w.build("app"))
+	release()
+	open.wait().ok()
+	w.run("cache", "gc").ok()
+	w.run("shell", folder).fails("holds no failed build")
+}
+
+func TestCMakePackageFindsItsLibrariesAnywhere(t *testing.T) {
+	NeedTools(t, "cmake")
+	w := newWorld(t)
+	w.chain()
+	w.recipe("app", map[string]string{
+		"own.c":  "const char *own(void) { return PREFIX; }\n",
+		"main.c": "#include <stdio.h>\nconst char *base(void), *own(void);\nint main(void) { return printf(\"%s\\n%s\\n\", own(), base()) < 0; }\n",
+		"CMakeLists.txt": `cmake_minimum_required(VERSION 3.14)
+project(app C)
+if(NOT ASKED)
+  message(FATAL_ERROR "the recipe's arguments are missing")
+endif()
+include(GNUInstallDirs)
+find_library(BASE base REQUIRED)
+add_library(own SHARED own.c)
+target_compile_definitions(own PRIVATE PREFIX="${CMAKE_INSTALL_PREFIX}")
+add_executable(app main.c)
+target_link_libraries(app own ${BASE})
+install(TARGETS app own)
+`}, "needs: [base]\nbuild: {system: cmake, languages: c, configure: -DASKED=1}\nchecks: [{load: lib/libown.so}]\n")
+	here := w.build("app")
+	w.wantWorkingApp(here)
+	equal(t, "digests", w.build("app", "--cache", w.path("other"), "--work", w.path("tmp/a/much/longer/work/folder")).digests(), here.digests())
+}
+
+func TestScrubbedFilesDoNotDependOnTheWorkFolder(t *testing.T) {
+	w := newWorld(t)
+	w.chain()
+	w.recipe("info", map[string]string{"info.c": "#include <stdio.h>\nint main(void) { return puts(HOW) < 0; }\n"}, `needs: [base]
+build:
+  system: script
+  languages: [c]
+  run: |
+    mkdir -p "$DESTDIR$PREFIX/bin"
+    $CC -DHOW="\"in $PWD by $(command -v $CC) with $LD_LIBRARY_PATH\"" -o "$DESTDIR$PREFIX/bin/info" info.c
+    echo "$PWD" >"$DESTDIR$PREFIX/note" && chmod a-w "$DESTDIR$PREFIX/note"
+  scrub: [bin/*]
+`)
+	w.run("build", "info").fails("note: holds the work folder's path", "build.scrub")
+	w.edit("site/recipes/info.yaml", "[bin/*]", "[bin/*, note]")
+	here := w.build("info")
+	equal(t, "recorded", w.shell(here.Prefix+"/bin/info | tr -s /"), "in /plugsmith/info/src by /plugsmith/info/bin/cc with /plugsmith/info/deps/-base/lib\n")
+	longest := w.path("tmp/" + strings.Repeat("w", 200-len(w.path("tmp/"))-1))
+	equal(t, "digests", w.build("info", "--cache", w.path("other"), "--work", longest).digests(), here.digests())
+}
+
+func TestLibfabricIsBundledOnlyWhereThatIsRight(t *testing.T) {
+	NeedTools(t, "cmake", "python3")
+	w := newWorld(t).gpuNode().with("PLUGSMITH_SOURCE=")
+	w.efaDevice()
+	Contains(t, w.run("plan", "--with", "libfabric=bundled").ok().stdout, "rdma-core 56.1: compile", "platform=aws", "accelerator=none (not cuda: requires cuda has driver-stubs")
+	w.run("plan", "--with", "libfabric=bundled,efa=off").fails("this node has EFA devices")
+	shown := w.run("recipe", "show", "libfabric", "--with", "efa=off,verbs=off").ok().stdout
+	if strings.Contains(shown, "rdma-core") || !strings.Contains(shown, "--enable-tcp") {
+		t.Errorf("want tcp and no rdma-core in:\n%s", shown)
+	}
+	Must(t, os.RemoveAll(w.path("sys/bus")))
+	w.write("sys/bus/pci/devices/0000:03:00.0/vendor", "0x1590\n")
+	w.write("sys/bus/pci/devices/0000:03:00.0/device", "0x0371\n")
+	w.run("plan", "libfabric").fails("this node has Slingshot", "--with cxi=off")
+	w.run("plan", "libfabric", "--with", "cxi=off").ok()
+}
