@@ -1,6 +1,7 @@
 version: "2"
 run:
   tests: true
+  build-tags: [long]
   allow-parallel-runners: true
 linters:
   default: standard

@@ -33,7 +33,7 @@ build:
     - --disable-io-romio
     - --disable-sphinx
     # Components that would be built on whatever the host happens to have. btl-uct is tied to one release of UCX.
-    - --enable-mca-no-build=btl-uct,btl-usnic,btl-ugni,reachable-netlink
+    - --enable-mca-no-build=btl-uct,btl-usnic,btl-ugni,reachable-netlink,prtereachable-netlink
     - --without-ofi
     - --without-psm2
     - --without-portals4
@@ -64,10 +64,15 @@ finish:
 
 checks:
   - load: lib/*.so
-  - libraries: {of: lib/libopen-pal.so, required: [libhwloc.so.*], forbidden: [libcuda*, libnvidia-*]}
-    because: Open MPI must share one hwloc with PMIx, and load on a node without CUDA.
-  - libraries: {of: lib/libmpi.so, required: [libucp.so.*], forbidden: [libcuda*, libnvidia-*]}
-    because: Open MPI must link UCX, and load on a node without CUDA.
+  - libraries:
+      of: lib/libmpi.so
+      required: [libucp.so.*, libhwloc.so.*]
+      allowed: &ours [libopen-pal.so.*, "libuc[mpst].so.*", libpmix.so.*, libhwloc.so.*, libevent_*, libutil.so.*, libatomic.so.*]
+    because: &self-contained Open MPI must use the shared hwloc and UCX, and need neither CUDA nor anything else that this host happens to have.
+  - libraries: {of: lib/libopen-pal.so, allowed: *ours}
+    because: *self-contained
+  - libraries: {of: lib/libprrte.so, allowed: *ours}
+    because: *self-contained
   - because: Two ranks cannot exchange a message over UCX.
     run: |
       cat >sum.c <<'END'
