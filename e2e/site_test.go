@@ -122,7 +122,7 @@ func TestLintFindsWhatWouldFailLater(t *testing.T) {
 		installsREADME + options + "requires: [fast = on]":                             "fast is not chosen yet",
 		installsREADME + options + "needs: [base]\nenv:\n  X: ${base}":                 "unknown ${base}",
 		installsREADME + options + "checks: [{when: fast = offf, run: 'true'}]":        `did you mean "off"`,
-		installsREADME + "needs: [cuda]\nchecks: [{when: cuda has nvcc, run: 'true'}]": `"cuda has nvcc" never holds`,
+		installsREADME + "needs: [cuda]\nchecks: [{when: cuda has nvcc, run: 'true'}]": `unknown feature "nvcc"`,
 		installsREADME + "checks: [{files: lib/libodd.so.1}]":                          "lib/libodd.so.1 has no load check",
 		installsREADME + "checks: [{load: lib/liba.so}]\nenv:\n  X: ${libdir}/libb.so": "lib/libb.so has no load check",
 		script + "$CC -shared -o $DESTDIR$PREFIX/x x.c":                                "has no load check",

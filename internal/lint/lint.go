@@ -13,7 +13,6 @@ import (
 	"github.com/plugsmith/plugsmith/internal/plan"
 	"github.com/plugsmith/plugsmith/internal/recipe"
 	"github.com/plugsmith/plugsmith/internal/source"
-	"github.com/plugsmith/plugsmith/internal/suggest"
 )
 
 // Linter holds what the rules may look at.
@@ -49,11 +48,11 @@ func (l Linter) Lint(ctx context.Context, name string) []string {
 		return found
 	}
 	found.add(l.cycle(r, []string{name}, map[string]bool{}))
-	found.add(l.conditions(r))
+	found.add(variantOrder(r))
 	found.add(pins(r))
 	found.add(shellTexts(ctx, r))
 	for _, overlay := range r.Overlays() {
-		found.add(l.needs(overlay))
+		found.add(l.needs(r, overlay))
 		for _, patch := range overlay.Patches {
 			text, err := l.Library.Patch(name, patch)
 			if found.add(err); err == nil {
@@ -99,7 +98,7 @@ func (l Linter) cycle(r *recipe.Recipe, path []string, seen map[string]bool) err
 	return nil
 }
 
-func (l Linter) needs(overlay *recipe.Overlay) (err error) {
+func (l Linter) needs(r *recipe.Recipe, overlay *recipe.Overlay) (err error) {
 	for _, need := range overlay.Needs {
 		switch other, broken := l.Library.Get(need.Name); {
 		case broken != nil:
@@ -108,62 +107,25 @@ func (l Linter) needs(overlay *recipe.Overlay) (err error) {
 			err = errors.Join(err, need.At.Errorf("%s can only come from the host; remove =bundled", need.Name))
 		case need.Mode == recipe.System && other.Host == nil:
 			err = errors.Join(err, need.At.Errorf("%s is always built from source; remove =system", need.Name))
+		default:
+			err = errors.Join(err, r.KnowsFeatures(other))
 		}
 	}
 	return err
 }
 
-// conditions finds those that can never hold. A check with one would never run, and nothing would say so.
-func (l Linter) conditions(r *recipe.Recipe) (err error) {
-	for _, overlay := range r.Overlays() {
-		for _, check := range overlay.Checks {
-			for _, c := range check.When {
-				err = errors.Join(err, l.condition(r, c))
-			}
-		}
-	}
+// variantOrder finds an option that requires a variant which is chosen only after it.
+func variantOrder(r *recipe.Recipe) (err error) {
 	for i, variant := range r.Variants {
 		for _, option := range variant.Value {
 			for _, c := range option.Value.Requires {
-				if err = errors.Join(err, l.condition(r, c)); r.Variants[i:].Get(c.Subject) != nil {
+				if r.Variants[i:].Get(c.Subject) != nil {
 					err = errors.Join(err, c.At.Errorf("%s is not chosen yet, so this never holds; put that variant above %s", c.Subject, variant.Name))
 				}
 			}
 		}
 	}
 	return err
-}
-
-func (l Linter) condition(r *recipe.Recipe, c recipe.Condition) error {
-	valid := []string{string(recipe.Bundled), string(recipe.System)}
-	switch options := r.Variants.Get(c.Subject); {
-	case options != nil && c.Op != recipe.Is:
-		return c.At.Errorf("%q never holds; compare a variant with =", c.Raw)
-	case options != nil:
-		valid = options.Names()
-	case c.Op == recipe.AtLeast:
-		return nil
-	case c.Op == recipe.Has:
-		valid = l.features(c.Subject)
-	}
-	if slices.Contains(valid, c.Object) {
-		return nil
-	}
-	return c.At.Errorf("%q never holds; %s", c.Raw, suggest.Nearest(c.Object, valid))
-}
-
-func (l Linter) features(name string) (all []string) {
-	r, err := l.Library.Get(name)
-	if err != nil {
-		return nil
-	}
-	if r.Host != nil {
-		all = r.Host.Provides.Names()
-	}
-	for _, overlay := range r.Overlays() {
-		all = append(all, recipe.Strings(overlay.Provides)...)
-	}
-	return slices.Compact(slices.Sorted(slices.Values(all)))
 }
 
 func pinned(r *recipe.Recipe, version recipe.Named[recipe.Version]) source.Spec {

@@ -1,0 +1,27 @@
+package joblog
+
+import (
+	"io"
+	"strings"
+	"testing"
+)
+
+// Any text can be read, and a host's verdict is the same when its lines end in CRLF.
+func FuzzJobLog(f *testing.F) {
+	f.Add("a:1:1 [0] NCCL INFO NET/Plugin: Loaded net plugin Libfabric (v10)\na:1:1 [0] NCCL INFO Using network Libfabric\n")
+	f.Add("3: b:7:8 [1] net.cc:9 NCCL WARN NET/OFI aws-ofi-nccl initialization failed\n[1,2]<stdout>:b:7:8 [1] NCCL INFO Using network Socket\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		table := func(log io.Reader) string {
+			job, out := New(), new(strings.Builder)
+			if err := job.Read(log); err != nil {
+				t.Fatal(err)
+			}
+			uses, _, _ := job.Verdict() // a log with no verdict has no rows
+			WriteTable(out, uses)
+			return out.String()
+		}
+		if plain, windows := table(strings.NewReader(text)), table(strings.NewReader(strings.ReplaceAll(text, "\n", "\r\n"))); plain != windows && !strings.Contains(text, "\r") {
+			t.Fatalf("%s\nbut with CRLF:\n%s", plain, windows)
+		}
+	})
+}
