@@ -20,7 +20,7 @@ type bench struct {
 }
 
 // suites holds each part of the benchmark by name.
-var suites = map[string]func(*bench){"peers": (*bench).peers, "crowd": (*bench).crowd, "wide": (*bench).wide}
+var suites = map[string]func(*bench){"peers": (*bench).peers, "crowd": (*bench).crowd, "wide": (*bench).wide, "restore": (*bench).restore}
 
 func main() {
 	log.SetFlags(0)

@@ -133,6 +133,18 @@ func TestExportOfAStaticLibraryAsksForDev(t *testing.T) {
 	equal(t, "pkg-config", strings.TrimSpace(w.shell("PKG_CONFIG_LIBDIR=x/lib/pkgconfig pkg-config --variable=prefix pciaccess")), w.path("x"))
 }
 
+func TestExportedStandInFindsItsDataFiles(t *testing.T) {
+	w, _ := realWorld(t)
+	w = w.gpuNode()
+	w.libfabric("fabric", 1, 22, "")
+	w.run("export", "--prefix", "x", "--with", "hwloc=bundled,libfabric="+w.path("fabric")).ok()
+	w.wantNoSecret(w.path("cache"), "", "x")
+	w.shell("rm -rf cache")
+	dataFile, _ := w.callPlugin(w.path("x"))
+	equal(t, dataFile+" is in the export", strings.HasPrefix(filepath.Clean(dataFile), w.path("x/share/")) && exists(dataFile), true)
+	Contains(t, Read(t, w.path("x/host-libraries.txt")), "libfabric.so.1\t"+w.path("fabric/lib64"))
+}
+
 func TestRebuildReportsWhatDiffers(t *testing.T) {
 	NeedTools(t, "ccache")
 	w := newWorld(t)
@@ -177,9 +189,11 @@ func TestEveryFormatKeepsPathsAsText(t *testing.T) {
 	modules, _ := filepath.Glob(Prepared(t, "environment-modules") + "/usr/lib/*/modulecmd.tcl")
 	w := newWorld(t)
 	w.chain()
-	w = w.with("PLUGSMITH_CACHE="+w.path(awkward), "LD_LIBRARY_PATH=/earlier", "MODULEPATH="+w.path("modules"), "LC_ALL=C.UTF-8")
+	w.libfabric("fabric", 1, 22, "") // so that two folders are put on the library path
+	w.edit("site/recipes/app.yaml", "[base]", "[base, libfabric]")
+	w = w.with("PLUGSMITH_WITH=libfabric="+w.path("fabric"), "PLUGSMITH_CACHE="+w.path(awkward), "LD_LIBRARY_PATH=/earlier", "MODULEPATH="+w.path("modules"), "LC_ALL=C.UTF-8")
 	prefix := w.build("app").Prefix
-	want := prefix + "/bin/app\n" + prefix + "/lib:/earlier\n" + prefix + "/bin/app\n"
+	want := prefix + "/bin/app\n" + prefix + "/lib:" + w.path("fabric/lib64") + ":/earlier\n" + prefix + "/bin/app\n"
 	const show = `; printenv APP LD_LIBRARY_PATH; command -v app`
 	for _, c := range []struct{ format, file, module string }{
 		{"sh", "env", ""}, {"dotenv", "env", ""}, {"lmod", "modules/app/1.lua", lmod}, {"tcl", "modules/app/1", "tclsh " + modules[0]},

@@ -7,6 +7,7 @@ import (
 	"os"
 	"runtime"
 	"strings"
+	"sync"
 	"testing"
 
 	. "github.com/plugsmith/plugsmith/internal/testkit"
@@ -35,15 +36,24 @@ func (w *world) wantSameBytesFrom(installed string, jobs int, shared report) {
 	}
 }
 
+// compiling lets the second of the two installations use what the first has compiled.
+var compiling sync.Mutex
+
+func compile(t *testing.T, dir, script string) {
+	t.Helper()
+	compiling.Lock()
+	defer compiling.Unlock()
+	Shell(t, dir, script)
+}
+
 func TestGoInstall(t *testing.T) {
-	NeedTools(t, "git")
 	w, shared := realWorld(t)
-	w.shell(`git init -q repo; (cd ` + Checkout() + `; git ls-files -co --exclude-standard | tar -c --ignore-failed-read -T -) | tar -C repo -x; cd repo
+	w.inCheckout().shell(`cd checkout; git init -q
 		git add -A; git -c user.name=test -c user.email=test@example.org -c commit.gpgsign=false commit -qm snapshot; git tag v0.0.1`)
 	// The module comes from the git URL and its dependencies from this machine's module cache, so nothing is downloaded.
-	w.shell(`module=github.com/plugsmith/plugsmith
+	compile(t, w.dir, `module=github.com/plugsmith/plugsmith
 		export GOPROXY=file://$(go env GOMODCACHE)/cache/download GONOPROXY=$module GOSUMDB=off GOMODCACHE=$PWD/modules GOBIN=$PWD/installed
-		export GIT_ALLOW_PROTOCOL=file GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=url.file://$PWD/repo.insteadOf GIT_CONFIG_VALUE_0=https://$module
+		export GIT_ALLOW_PROTOCOL=file GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=url.file://$PWD/checkout.insteadOf GIT_CONFIG_VALUE_0=https://$module
 		CGO_ENABLED=0 go install -trimpath -modcacherw $module/cmd/plugsmith@v0.0.1`)
 	Contains(t, w.startProgram(w.path("installed/plugsmith"), "--version").wait().ok().stdout, "plugsmith v0.0.1 linux/")
 	w.wantSameBytesFrom(w.path("installed/plugsmith"), 1, shared)
@@ -51,7 +61,7 @@ func TestGoInstall(t *testing.T) {
 
 func TestRelease(t *testing.T) {
 	w, shared := realWorld(t)
-	Shell(t, Checkout(), "TMPDIR="+w.path("tmp")+" scripts/mage release -version=v1.2.3 -out="+w.path("dist"))
+	compile(t, Checkout(), "TMPDIR="+w.path("tmp")+" scripts/mage release -version=v1.2.3 -out="+w.path("dist"))
 	Shell(t, w.path("dist"), "sha256sum -c SHA256SUMS; for f in *.tar.gz; do tar -xf $f; done")
 	for arch, machine := range map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64} {
 		path := w.path("dist/plugsmith-v1.2.3-linux-" + arch + "/plugsmith")

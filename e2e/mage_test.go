@@ -31,6 +31,10 @@ func TestMageTargets(t *testing.T) {
 	Contains(t, w.mage("plugin:env", "-recipe=nccl-topo-probe", "-format=dotenv").wait().ok().stdout, "\nNCCL_TUNER_PLUGIN="+prefix)
 	Contains(t, w.mage("plugin:run", "echo $NCCL_NET_PLUGIN", "-recipe=nccl-topo-probe").wait().ok().stdout, prefix)
 	Contains(t, w.mage("cache:ls").wait().ok().stdout, "libpciaccess")
+	const probe = "-recipe=nccl-topo-probe"
+	Contains(t, w.mage("plugin:export", probe, "-prefix=/opt/x", "-dir=stage", "plugin:key", probe, "plugin:fetch", probe, "-into=mirror",
+		"cache:keygen", "cache:push", probe, "-remote=remote", "-secretKey=plugsmith.key",
+		"cache:pull", probe, "-remote=remote", "-publicKey=plugsmith.pub", "-cache=pulled").wait().ok().stdout, "stage/opt/x\n", "mirror/hwloc-", "pushed hwloc", "/pulled/")
 	w.mage("plugin:build", "-with=gpu=cuda,hwlock=bundled").wait().fails("aws-ofi-nccl has no choice", `did you mean "hwloc"`)
 
 	// The checkout's recipes are read at run time, and the load check finds its way back into mage's program.

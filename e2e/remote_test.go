@@ -199,6 +199,21 @@ func TestPullsTravelTogetherAndOnlyOnce(t *testing.T) {
 	equal(t, "requests of a hit and of offline runs", requests.Load(), before)
 }
 
+func TestPullKeepsADeferredCheck(t *testing.T) {
+	w := newWorld(t)
+	w.chain()
+	w.edit("site/recipes/app.yaml", "checks:", `    mkdir "$DESTDIR$PREFIX/lib"
+    $CC -shared -Wl,-soname,libgpu.so.1 -o gpu.so -x c /dev/null
+    $CC -shared -Wl,--no-as-needed -o "$DESTDIR$PREFIX/lib/plugin.so" gpu.so
+driver-libraries: [libgpu.so*]
+checks:
+  - load: lib/plugin.so`)
+	w.run("cache", "keygen").ok()
+	w.run("cache", "push", "app", "--remote", "remote", "--secret-key", "plugsmith.key").ok()
+	pulled := w.cold().build("app", "--remote", "remote", "--public-key", "plugsmith.pub").root()
+	equal(t, "the pulled package", fmt.Sprint(pulled.Outcome, pulled.Deferred), "pulled[{lib/plugin.so [libgpu.so.1]}]")
+}
+
 func TestInvalidateGoesPastTheRemote(t *testing.T) {
 	w := newWorld(t)
 	w.chain()

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/plugsmith/plugsmith/cache"
@@ -51,8 +52,10 @@ func releaseFor(arch, version, dist string) (string, error) {
 	build := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-o", filepath.Join(dir, "plugsmith"),
 		"-ldflags=-s -w -X github.com/plugsmith/plugsmith/internal/cli.version="+version, "./cmd/plugsmith")
 	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+arch), os.Stderr
-	err = errors.Join(build.Run(), os.CopyFS(filepath.Join(dir, "docs"), os.DirFS("docs")), os.CopyFS(filepath.Join(dir, "examples"), os.DirFS("scripts/examples")))
-	if err != nil {
+	pages, _ := filepath.Glob("*.md") // the pattern is valid
+	manual := exec.Command("cp", slices.Concat([]string{"-R", "--parents", "docs", "scripts/examples"}, pages, []string{dir})...)
+	manual.Stderr = os.Stderr
+	if err := errors.Join(build.Run(), manual.Run()); err != nil {
 		return "", err
 	}
 	name := fmt.Sprintf("plugsmith-%s-linux-%s", version, arch)

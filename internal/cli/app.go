@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -156,4 +157,23 @@ func (a *app) describe(target string) (d *jobenv.Description, err error) {
 		return nil, err
 	}
 	return result.Root().Description(), nil
+}
+
+// scratchDir returns an empty folder on this node. It is in a work slot, so that gc removes what a kill leaves.
+func (a *app) scratchDir() (dir string, release func(), err error) {
+	private, err := a.engine.Private()
+	if err != nil {
+		return "", nil, err
+	}
+	slot, err := scratch.TakeSlot(private)
+	if err != nil {
+		return "", nil, err
+	}
+	dir = filepath.Join(slot.Dir, "scratch")
+	release = func() { _ = scratch.Remove(dir); slot.Release() }
+	if err := errors.Join(scratch.Remove(dir), os.Mkdir(dir, 0o700)); err != nil {
+		release()
+		return "", nil, err
+	}
+	return dir, release, nil
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -101,11 +100,11 @@ func (c *exportCommand) imageWriter(a *app) (writer, error) {
 // staged returns a writer that first puts the files together in a temporary folder.
 func (a *app) staged(write func(*export.Export, export.Archive) (string, error)) writer {
 	return func(e *export.Export) (string, error) {
-		scratch, err := a.scratchDir()
+		scratch, release, err := a.scratchDir()
 		if err != nil {
 			return "", err
 		}
-		defer os.RemoveAll(scratch)
+		defer release()
 		files, err := e.Stage(scratch)
 		if err != nil {
 			return "", err

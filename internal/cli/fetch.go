@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/plugsmith/plugsmith/cache"
 	"github.com/plugsmith/plugsmith/internal/plan"
@@ -39,11 +38,11 @@ func (c *fetchCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	scratch, err := a.scratchDir()
+	scratch, release, err := a.scratchDir()
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(scratch)
+	defer release()
 	paths, err := a.engine.Fetcher.Gather(a.ctx, specs, c.Into, scratch, store)
 	fetched := []fetchedJSON{}
 	for i, path := range paths {
@@ -58,13 +57,4 @@ func (c *fetchCommand) Run(a *app) error {
 		fmt.Println(tarball.Path)
 	}
 	return err
-}
-
-// scratchDir makes a folder on this node, which the caller removes.
-func (a *app) scratchDir() (string, error) {
-	private, err := a.engine.Private()
-	if err != nil {
-		return "", err
-	}
-	return os.MkdirTemp(private, "scratch")
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -122,11 +121,11 @@ func (c *cachePushCommand) Run(a *app) error {
 }
 
 func (a *app) push(graph *engine.Graph, to *remote.Remote, secret remote.SecretKey) ([]pushedJSON, error) {
-	scratch, err := a.scratchDir()
+	scratch, release, err := a.scratchDir()
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(scratch)
+	defer release()
 	pushed := []pushedJSON{}
 	group, ctx := errgroup.WithContext(a.ctx)
 	for _, p := range graph.Built() {

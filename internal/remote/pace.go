@@ -38,12 +38,10 @@ func (r *Remote) paced(ctx context.Context, exchange func(context.Context, *pace
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(r.lost, func() { cancel(context.Cause(r.lost)) })()
-	select {
-	case r.turns <- struct{}{}:
-		defer func() { <-r.turns }()
-	case <-ctx.Done():
+	if r.turns.Acquire(ctx, 1) != nil {
 		return context.Cause(ctx)
 	}
+	defer r.turns.Release(1)
 	if err := context.Cause(r.lost); err != nil {
 		return err
 	}

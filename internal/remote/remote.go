@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/plugsmith/plugsmith/cache"
 	"github.com/plugsmith/plugsmith/internal/registry"
 	"github.com/plugsmith/plugsmith/internal/source"
@@ -30,7 +32,7 @@ type Remote struct {
 	address  string
 	trusted  []PublicKey
 	patience time.Duration
-	turns    chan struct{}
+	turns    *semaphore.Weighted
 	// lost ends when the remote has proved down or slow, so that it is waited for only once.
 	lost   context.Context
 	giveUp context.CancelCauseFunc
@@ -41,7 +43,7 @@ func IsRegistry(address string) bool { return strings.HasPrefix(address, registr
 
 // Open contacts nothing. patience is how long a pull waits for an answer, and for each further part of a download.
 func Open(address string, trusted []PublicKey, patience time.Duration) (r *Remote, err error) {
-	r = &Remote{address: address, trusted: trusted, patience: patience, turns: make(chan struct{}, registry.Transfers)}
+	r = &Remote{address: address, trusted: trusted, patience: patience, turns: semaphore.NewWeighted(registry.Transfers)}
 	r.lost, r.giveUp = context.WithCancelCause(context.Background())
 	switch dir := source.LocalPath(address); {
 	case IsRegistry(address):

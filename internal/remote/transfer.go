@@ -57,12 +57,10 @@ type packedBlob struct {
 // Push signs the entry and stores it with its objects, in place of what the remote had for its key. It compresses
 // into the folder scratch.
 func (r *Remote) Push(ctx context.Context, entry cache.Entry, store *cache.Store, secret SecretKey, scratch string) error {
-	select {
-	case r.turns <- struct{}{}:
-		defer func() { <-r.turns }()
-	case <-ctx.Done():
+	if r.turns.Acquire(ctx, 1) != nil {
 		return context.Cause(ctx)
 	}
+	defer r.turns.Release(1)
 	// Whoever asks for this key knows its lines, and compiler flags are nobody else's business.
 	entry.Inputs = nil
 	record := Record{Entry: entry}
