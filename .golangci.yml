@@ -7,6 +7,8 @@ linters:
   default: standard
   enable: [bodyclose, copyloopvar, errorlint, gocritic, misspell, nilerr, unconvert, unparam, usestdlibvars]
   settings:
+    misspell:
+      ignore-rules: [substituters] # a Nix option
     staticcheck:
       dot-import-whitelist: [github.com/plugsmith/plugsmith/internal/testkit]
   exclusions:

@@ -21,39 +21,39 @@ func (s *Store) Check() (Checked, error) {
 	var faults []error
 	for _, it := range s.inventory().all {
 		result.Checked++
-		damage, drop := s.inspect(it)
-		if damage == nil {
-			continue
+		var err error
+		if it.area == prefixes {
+			damage := VerifyPrefix(it.path, true)
+			if !errors.Is(damage, ErrDamaged) || exists(filepath.Join(it.path, droppedName)) {
+				continue
+			}
+			result.Dropped = append(result.Dropped, damage.Error())
+			err = os.Rename(filepath.Join(it.path, manifestName), filepath.Join(it.path, droppedName))
+		} else if file, intact := s.inspect(it); !intact && exists(file) {
+			result.Dropped = append(result.Dropped, fmt.Sprintf("%s is %v", file, ErrDamaged))
+			err = os.Remove(file)
 		}
-		result.Dropped = append(result.Dropped, damage.Error())
-		if err := drop(); !errors.Is(err, fs.ErrNotExist) {
+		if !errors.Is(err, fs.ErrNotExist) {
 			faults = append(faults, err)
 		}
 	}
 	return result, errors.Join(faults...)
 }
 
-func (s *Store) inspect(it *item) (damage error, drop func() error) {
-	path, intact := it.path, true
-	digest, _ := ParseDigest(filepath.Base(path))
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// inspect verifies an item that is one file, or whose record is.
+func (s *Store) inspect(it *item) (file string, intact bool) {
+	digest, _ := ParseDigest(filepath.Base(it.path)) // the inventory lists no other name
 	switch it.area {
-	case prefixes:
-		if _, err := os.Lstat(filepath.Join(path, droppedName)); err == nil {
-			return nil, nil
-		}
-		if damage = VerifyPrefix(path, true); errors.Is(damage, ErrDamaged) {
-			return damage, func() error { return os.Rename(filepath.Join(path, manifestName), filepath.Join(path, droppedName)) }
-		}
-	case objects, sources:
-		intact = s.hasBlob(it.area, digest)
 	case steps:
-		intact = readRecord(path, new(Step))
+		return it.path, readRecord(it.path, new(Step))
 	case entries:
 		dir := s.readKeyDir(Key(digest))
-		path, intact = dir.file(dir.last(entryKind), entryKind), dir.last(entryKind) == 0 || dir.entry() != nil
+		return dir.file(dir.last(entryKind), entryKind), dir.entry() != nil
 	}
-	if _, gone := os.Lstat(path); intact || gone != nil {
-		return nil, nil
-	}
-	return fmt.Errorf("%s is %w", path, ErrDamaged), func() error { return os.Remove(path) }
+	return it.path, s.hasBlob(it.area, digest)
 }

@@ -151,7 +151,10 @@ func TestPlatformAndGINChoices(t *testing.T) {
 	Contains(t, plan("libfabric=./old").ok().stdout, "platform=generic (not aws: requires libfabric >= 1.22", "is 1.21")
 	Contains(t, plan("libfabric=./plain").ok().stdout, "platform=generic", "lacks efa")
 	plan("libfabric=./plain,platform=aws").fails("requires libfabric has efa")
+	Contains(t, plan("libfabric=./efa").ok().stdout, "cuda 12.8: use the host's")
 	w.efaDevice()
+	w.write("site/recipes/libfabric.yaml", "extends: libfabric\ndrop: [fi_info, /usr, /usr/local]\n")
+	w.run("plan").fails("libfabric was not found", "run the EFA installer", "--with libfabric=bundled")
 	plan("libfabric=./old").fails("this node has EFA devices", "0000:10:1b.0", "is 1.21")
 	Contains(t, plan("libfabric=./old,platform=generic").ok().stdout, "platform=generic (--with platform=generic)")
 

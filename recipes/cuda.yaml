@@ -8,6 +8,7 @@ host:
   version:
     header: include/cuda.h
     macros: [CUDA_VERSION]
+    divisors: [1000, 10]
   install: install the CUDA toolkit (NVIDIA's cuda-cudart-dev and cuda-nvcc packages), or set CUDA_HOME
   provides:
     # What libfabric, UCX and Open MPI compile against; the plugin needs less.

@@ -6,6 +6,9 @@ host:
   search: [/usr/local, /usr]
   files: [include/hwloc.h, include/hwloc/*.h]
   libraries: [libhwloc.so]
+  version:
+    header: [include/hwloc/autogen/config.h, include/*-linux-*/hwloc/autogen/config.h]
+    macros: [HWLOC_VERSION]
   install: install libhwloc-dev (Debian) or hwloc-devel (Red Hat)
   checks:
     - &sees-pci

@@ -3,6 +3,9 @@ description: The OpenFabrics interfaces
 license: BSD-2-Clause OR GPL-2.0-only
 
 host:
+  # The vendor's build has the providers and GPU support that its hardware needs. A bundled one in its place could work,
+  # and be slow.
+  required: true
   # fi_info finds the Cray module that is loaded, before the newest one.
   search: [/opt/amazon/efa, fi_info, /opt/cray/libfabric/*, /usr/local, /usr]
   files: [include/rdma/fabric.h, include/rdma/*.h]

@@ -59,7 +59,7 @@ func (c *shellCommand) Run(a *app) error {
 	if len(kept.Absent) > 0 {
 		a.report.Log.Warn().Msgf("%s failed before its dependencies were ready; build them, and it again, to have: %s", kept.Package, strings.Join(kept.Absent, ", "))
 	}
-	env, command := append(kept.Env, "PWD="+kept.Dir, "FAILED="+shell.Join(kept.Command)), a.trailing
+	env, command := slices.Concat(kept.Env, []string{"PWD=" + kept.Dir, "FAILED=" + shell.Join(kept.Command)}), a.trailing
 	if len(command) == 0 {
 		a.report.Log.Info().Msgf(`in the work folder of %s; eval "$FAILED" repeats a command that failed; nothing done here reaches the cache`, kept.Package)
 		env = append(env, "TERM="+os.Getenv("TERM"), "PS1=("+kept.Package+") $ ")

@@ -98,7 +98,7 @@ func (m *Machine) examine(ctx context.Context, r *recipe.Recipe, prefix string) 
 	if err := m.addFiles(p, r.Host.Files); err != nil {
 		return nil, err
 	}
-	if err := p.readVersion(r.Host.Version); err != nil {
+	if err := m.addVersion(p, r.Host.Version); err != nil {
 		return nil, err
 	}
 	if err := m.addLibraries(p, r); err != nil {

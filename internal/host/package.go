@@ -47,26 +47,6 @@ func (m *Machine) addFiles(p *Package, patterns []recipe.Text) error {
 	return nil
 }
 
-func (p *Package) readVersion(spec *recipe.HostVersion) error {
-	if spec == nil {
-		return nil
-	}
-	f, err := os.Open(filepath.Join(p.Prefix, spec.Header.Raw))
-	if err != nil {
-		return unfitf("no %s", spec.Header)
-	}
-	defer f.Close()
-	parts := macroValues(f, recipe.Strings(spec.Macros))
-	if i := slices.Index(parts, ""); i >= 0 {
-		return unfitf("%s does not define %s", spec.Header, spec.Macros[i])
-	}
-	p.Version = strings.Join(parts, ".")
-	if recipe.CompareVersions(p.Version, spec.Minimum.Raw) < 0 {
-		return unfitf("version %s is older than %s", p.Version, spec.Minimum)
-	}
-	return nil
-}
-
 func (m *Machine) addLibraries(p *Package, r *recipe.Recipe) error {
 	names := recipe.Strings(r.Host.Libraries)
 	if len(names) == 0 {

@@ -91,7 +91,7 @@ func (r *resolver) onHost(ctx context.Context, node *Node, wish wish) error {
 		node.Spec.Drivers, node.Why = rec.Drivers, cmp.Or(wish.why, "the host's copy passes its checks")
 	case !errors.As(err, &missing):
 		return err
-	case wish.mode == recipe.Auto && rec.Buildable():
+	case wish.mode == recipe.Auto && rec.Buildable() && !rec.Host.Required.On():
 		node.Why = "no usable copy on the host: " + strings.Join(missing.Looked, "; ")
 	default:
 		remedy := fmt.Sprintf("%s, or pass --with %s=PREFIX", cmp.Or(rec.Host.Install.Raw, "install it"), node.Name)

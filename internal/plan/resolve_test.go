@@ -59,7 +59,7 @@ func TestMistakesGiveFileLineAndNearestName(t *testing.T) {
 		{head + variants, "gpu=cdua", "top.yaml:4: --with gpu=cdua", `did you mean "cuda"`},
 		{head + variants, "gup=cuda", "top.yaml:1: --with gup=cuda", `did you mean "gpu"`},
 		{head + variants, "top=1.1", "top.yaml:1: --with top=1.1", `did you mean "1.10"`},
-		{head + variants, "low=sytem", "low.yaml:1", `did you mean "system"`},
+		{head + variants, "low=systen", "low.yaml:1", `did you mean "system"`},
 		{head + variants, "absent=bundled", "absent.yaml:1", "can only come from the host"},
 		{head + variants, "gpu=cuda", "absent was not found", "/absent: no such folder"},
 		{head + variants, "low=/absent", "low was not found", "--with low=bundled"},

@@ -140,13 +140,17 @@ type Host struct {
 	Checks    []Check      `yaml:"checks"`
 	Provides  Map[[]Check] `yaml:"provides"`
 	Install   Text         `yaml:"install"`
+	// Required keeps a package that the host lacks from being bundled unasked.
+	Required Switch `yaml:"required"`
 }
 
 // HostVersion reads a version from the macros of a header.
 type HostVersion struct {
-	Header  Text   `yaml:"header"`
-	Macros  []Text `yaml:"macros"`
-	Minimum Text   `yaml:"minimum"`
+	Header []Text `yaml:"header"`
+	Macros []Text `yaml:"macros"`
+	// Divisors splits a single macro's number into parts.
+	Divisors []Text `yaml:"divisors"`
+	Minimum  Text   `yaml:"minimum"`
 }
 
 // Buildable reports whether the recipe can build its package.

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/plugsmith/plugsmith/internal/suggest"
@@ -163,6 +164,13 @@ func (h *Host) validate(at Pos) error {
 	if len(h.Search) == 0 || len(h.Files)+len(h.Libraries) == 0 {
 		faults = append(faults, at.Errorf("host needs search, and files or libraries to look for"))
 	}
+	if h.Version != nil {
+		for _, divisor := range h.Version.Divisors {
+			if n, err := strconv.Atoi(divisor.Raw); err != nil || n < 1 {
+				faults = append(faults, divisor.At.Errorf("%q cannot be a divisor; use a whole number above 0", divisor.Raw))
+			}
+		}
+	}
 	for _, feature := range h.Provides {
 		faults = append(faults, validChecks(feature.Value))
 	}
@@ -218,14 +226,13 @@ func exactlyOne(what string, item any, skip int) error {
 
 // placeOf returns where the first scalar in part was written.
 func placeOf(part any) (at Pos) {
-	note := func(text Text) error {
+	note := func(text Text) {
 		if text.At.Line > 0 && (at.Line == 0 || text.At.Line < at.Line) {
 			at = text.At
 		}
-		return nil
 	}
-	_ = each(reflect.ValueOf(part), note)
-	_ = each(reflect.ValueOf(part), func(value Value) error { return note(value.Text) })
+	_ = each(reflect.ValueOf(part), func(text Text) error { note(text); return nil })
+	_ = each(reflect.ValueOf(part), func(value Value) error { note(value.Text); return nil })
 	return at
 }
 
