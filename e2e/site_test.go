@@ -175,6 +175,10 @@ func TestShellRepeatsAFailedBuild(t *testing.T) {
 	Contains(t, typed(`cp app.c typo.c && eval "$FAILED" && "$DESTDIR$PREFIX/bin/app"`).ok().stdout, "/share")
 	equal(t, "status", w.run("shell", "--", "sh", "-c", "exit 7").status, 7)
 
+	w.shell("mkdir -p mine/deps mine/pkg && touch mine/deps/precious && cp -a " + folder + " mine/pkg")
+	w.run("shell", "mine/pkg/app").fails("is a copy of")
+	equal(t, "a file beside the copy is there", exists(w.path("mine/deps/precious")), true)
+
 	release := w.hold("shell")
 	open := w.start("shell", "--", "sh", "-c", "echo $$ >"+w.path("tmp/held")+"; while [ -e "+w.path("hold-shell")+" ]; do sleep 0.05; done; test -e typo.c")
 	w.untilHeld()
@@ -186,6 +190,16 @@ func TestShellRepeatsAFailedBuild(t *testing.T) {
 	open.wait().ok()
 	w.run("cache", "gc").ok()
 	w.run("shell", folder).fails("holds no failed build")
+}
+
+func TestShellAfterAFailureThatCameBeforeTheDependencies(t *testing.T) {
+	w := newWorld(t)
+	w.chain()
+	w.recipe("early", map[string]string{"configure": "#!/bin/sh\nexit 1\n"}, "needs: [base]\nbuild: {system: autotools, languages: c, overlap: true}\n")
+	defer w.hold("base")()
+	w.run("build", "early").fails("configure failed")
+	done := w.run("shell", "--", "sh", "-c", `echo 'int main(void) { return 0; }' | $CC -I"$DEP_BASE/include" -x c - && ./a.out`).ok()
+	Contains(t, done.stderr, "before its dependencies were ready", "base")
 }
 
 func TestCMakePackageFindsItsLibrariesAnywhere(t *testing.T) {
@@ -227,7 +241,9 @@ build:
   scrub: [bin/*]
 `)
 	w.run("build", "info").fails("note: holds the work folder's path", "build.scrub")
-	w.edit("site/recipes/info.yaml", "[bin/*]", "[bin/*, note]")
+	w.edit("site/recipes/info.yaml", "  scrub: [bin/*]", "    ln -s @WORLD@/src \"$DESTDIR$PREFIX/out\"\n  scrub: [bin/*, note, out/*/*]")
+	w.run("build", "info").fails("escapes")
+	w.edit("site/recipes/info.yaml", ", out/*/*", "")
 	here := w.build("info")
 	equal(t, "recorded", w.shell(here.Prefix+"/bin/info | tr -s /"), "in /plugsmith/info/src by /plugsmith/info/bin/cc with /plugsmith/info/deps/-base/lib\n")
 	longest := w.path("tmp/" + strings.Repeat("w", 200-len(w.path("tmp/"))-1))

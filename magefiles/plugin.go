@@ -34,3 +34,8 @@ func (Plugin) Run(script string, recipe, with, source, cache, site *string) {
 	line := command("run").positional(recipe).list("with", with).list("source", source).flag("cache", cache).flag("site", site)
 	append(line, "--", "sh", "-c", script).run()
 }
+
+// Shell opens a shell in the folder and environment of the latest failed build.
+func (Plugin) Shell(recipe, site *string) {
+	command("shell").positional(recipe).flag("site", site).run()
+}

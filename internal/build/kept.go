@@ -21,7 +21,7 @@ const keptFile = "failure.json"
 // Kept is the folder of a failed build, with what it takes to go on working in it.
 type Kept struct {
 	// Folder is the job's folder.
-	Folder string `json:"-"`
+	Folder string
 	// Package failed while Root was being built.
 	Package, Root string
 	When          time.Time
@@ -39,7 +39,7 @@ type Kept struct {
 func (j *Job) keep() error {
 	vars := j.stepVars()
 	kept := Kept{
-		Package: j.node.Name, Root: j.root, When: time.Now(), Dir: j.sourceDir(), Cache: j.Store.Root(), Under: map[string]cache.Object{},
+		Folder: j.top, Package: j.node.Name, Root: j.root, When: time.Now(), Dir: j.sourceDir(), Cache: j.Store.Root(), Under: map[string]cache.Object{},
 		// With DESTDIR set, a bare make install cannot write to the placeholder prefix.
 		Env: append(j.buildEnv(vars, false), "DESTDIR="+vars[plan.DestDir]), Command: vars.ExpandAll(j.failed.Args),
 	}
@@ -68,10 +68,11 @@ func ReadKept(folder string) (*Kept, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s holds no failed build (%w); a work folder is on the node that built, and lasts until that package's next build or cache gc", folder, err)
 	}
-	if kept.Folder, err = filepath.Abs(folder); err == nil {
-		kept.Folder, err = filepath.EvalSymlinks(kept.Folder)
+	here, _ := os.Stat(folder) // just read from
+	if there, err := os.Stat(kept.Folder); err != nil || !os.SameFile(here, there) {
+		return nil, fmt.Errorf("%s is a copy of %s, and the build's paths lead only there; build again to get a fresh one", folder, kept.Folder)
 	}
-	return kept, err
+	return kept, nil
 }
 
 // AllKept returns the failed builds in a private folder, the latest first.

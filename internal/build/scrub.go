@@ -30,26 +30,31 @@ func (j *Job) neutralDir() string { return "/plugsmith/" + j.node.Name }
 
 // scrub overwrites the job's folder in the installed files that the recipe names.
 func (j *Job) scrub(staged string) error {
+	root, err := os.OpenRoot(staged)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	blank := j.neutralDir() + strings.Repeat("/", paddedLength-len(j.neutralDir()))
 	for _, pattern := range j.node.Spec.Build.Scrub {
-		blank := j.neutralDir() + strings.Repeat("/", paddedLength-len(j.neutralDir()))
 		for _, path := range check.Glob(staged, pattern.Raw) {
-			if err := rewriteInPlace(path, reloc.Between(j.dir, blank)); err != nil {
-				return err
+			if err := rewriteInPlace(root, "."+path[len(staged):], reloc.Between(j.dir, blank)); err != nil {
+				return pattern.At.Errorf("%w", err)
 			}
 		}
 	}
 	return nil
 }
 
-func rewriteInPlace(path string, swap reloc.Swap) error {
-	info, err := os.Lstat(path)
+func rewriteInPlace(root *os.Root, name string, swap reloc.Swap) error {
+	info, err := root.Lstat(name)
 	if err != nil || !info.Mode().IsRegular() {
 		return err
 	}
-	if err := os.Chmod(path, info.Mode()|0o600); err != nil {
+	if err := root.Chmod(name, info.Mode()|0o600); err != nil {
 		return err
 	}
-	f, err := os.OpenFile(path, os.O_RDWR, 0)
+	f, err := root.OpenFile(name, os.O_RDWR, 0)
 	if err != nil {
 		return err
 	}
