@@ -202,6 +202,16 @@ func TestShellAfterAFailureThatCameBeforeTheDependencies(t *testing.T) {
 	Contains(t, done.stderr, "before its dependencies were ready", "base")
 }
 
+func TestLoadRefusesTheHostsCopyOfABundledLibrary(t *testing.T) {
+	w := newWorld(t)
+	const script = "build:\n  system: script\n  languages: [c]\n  run: |\n    mkdir -p $DESTDIR$PREFIX/lib && cd $DESTDIR$PREFIX/lib\n    echo 'int x;' | "
+	w.recipe("resolver", nil, script+"$CC -x c -shared -Wl,-soname,libresolv.so.2 -o libresolv.so.2 -\n")
+	w.recipe("user", nil, "needs: [resolver]\nchecks: [{load: lib/libuser.so}]\n"+script+"/usr/bin/cc -x c -shared -o libuser.so - -Wl,--no-as-needed -x none $DEP_RESOLVER/lib/libresolv.so.2\n")
+	w.run("build", "user").fails("has no rpath to a bundled library", "libresolv.so.2")
+	w.edit("site/recipes/user.yaml", "/usr/bin/cc", "$CC")
+	w.build("user")
+}
+
 func TestCMakePackageFindsItsLibrariesAnywhere(t *testing.T) {
 	NeedTools(t, "cmake")
 	w := newWorld(t)

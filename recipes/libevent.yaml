@@ -25,6 +25,7 @@ finish:
   - remove: [bin]
 
 checks:
+  - files: [lib/libevent_pthreads.so, lib/libevent_extra.so] # or the probe would link the host's
   - load: [lib/libevent.so, lib/libevent_core.so]
   - probe: {source: libevent-threads.c, link: [-levent_pthreads, -levent_extra, -levent_core, -pthread]}
     because: PMIx and Open MPI need an event loop that works with threads.

@@ -72,10 +72,10 @@ checks:
   - load: lib/libfabric.so
   - libraries: {of: lib/libfabric.so, allowed: [libibverbs.so.*, librdmacm.so.*, libefa.so.*, libatomic.so.*]}
     because: libfabric must load on a node without a GPU's libraries.
-  - {when: efa = on, run: "fi_info -l | grep -x efa:", because: fi_info does not list the efa provider.}
-  - {when: verbs = on, run: "fi_info -l | grep -x verbs:", because: fi_info does not list the verbs provider.}
-  - {when: tcp = on, run: "fi_info -l | grep -x tcp:", because: fi_info does not list the tcp provider.}
-  - {when: shm = on, run: "fi_info -l | grep -x shm:", because: fi_info does not list the shm provider.}
+  - {when: efa = on, run: '"$PREFIX/bin/fi_info" -l | grep -x efa:', because: fi_info does not list the efa provider.}
+  - {when: verbs = on, run: '"$PREFIX/bin/fi_info" -l | grep -x verbs:', because: fi_info does not list the verbs provider.}
+  - {when: tcp = on, run: '"$PREFIX/bin/fi_info" -l | grep -x tcp:', because: fi_info does not list the tcp provider.}
+  - {when: shm = on, run: '"$PREFIX/bin/fi_info" -l | grep -x shm:', because: fi_info does not list the shm provider.}
 
 variants:
   efa:

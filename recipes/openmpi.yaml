@@ -63,6 +63,7 @@ finish:
   - remove: [share/doc, share/man]
 
 checks:
+  - files: [bin/mpicc, bin/mpirun, bin/prterun, bin/ompi_info] # or the checks below would run the host's
   - load: lib/*.so
   - libraries:
       of: lib/libmpi.so

@@ -43,6 +43,7 @@ finish:
   - remove: [share/doc, share/man]
 
 checks:
+  - files: bin/pmix_info # or the check below would run the host's
   - load: lib/libpmix.so
   - libraries: {of: lib/libpmix.so, required: [libhwloc.so.*], allowed: [libhwloc.so.*, libevent_*, libutil.so.*]}
     because: PMIx must share one hwloc with Open MPI, and need nothing else of the host.

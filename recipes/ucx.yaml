@@ -62,6 +62,7 @@ build:
   scrub: [bin/ucx_info]
 
 checks:
+  - files: [bin/ucx_info, bin/ucx_perftest] # or the checks below would run the host's
   - load: ["lib/libuc[pst]*.so", lib/ucx/libuct_cma.so] # libucm loads only with libucs
   - libraries: {of: lib/libucp.so, allowed: ["libuc[mst].so.*"]}
   - run: "UCX_TLS=self,sm ucx_info -d | grep 'Transport: posix'"

@@ -148,7 +148,7 @@ func (j *Job) subject(prefix string) check.Subject {
 	}
 	return check.Subject{
 		Place: recipe.BuiltAt(prefix), Vars: j.vars(prefix), CC: toolchain.CC(), Env: env, Scratch: j.path("tmp"),
-		HostDirs: j.node.HostDirs(), Drivers: j.node.Drivers(),
+		BundledDirs: j.dependencyDirs(false, "lib"), HostDirs: j.node.HostDirs(), Drivers: j.node.Drivers(),
 		HostNeeds: j.node.FromHosts(func(p *host.Package) []string { return p.Closure }),
 	}
 }

@@ -26,6 +26,8 @@ type Subject struct {
 	Env []string
 	// HostDirs holds the folders, other than the loader's own, in which host libraries are.
 	HostDirs []string
+	// BundledDirs holds the library folders of the dependencies that were built.
+	BundledDirs []string
 	// HostNeeds names the libraries that host dependencies bring in themselves. libtool copies them into whatever
 	// links such a dependency, so they are never held against the subject.
 	HostNeeds []string

@@ -90,6 +90,24 @@ func (s Subject) expandPatterns(patterns []recipe.Value) (files []recipe.Value) 
 	return files
 }
 
+// displacesBundled reports whether one of the package's own files gets the host's copy of a library that is bundled.
+func (s Subject) displacesBundled(library loader.Library) bool {
+	found, err := os.Stat(library.Path)
+	if err != nil || !strings.HasPrefix(library.NeededBy, s.Prefix+"/") || strings.HasPrefix(library.Path, s.Prefix+"/") {
+		return false
+	}
+	displaced := false
+	for _, dir := range s.BundledDirs {
+		if bundled, err := os.Stat(filepath.Join(dir, library.Name)); err == nil {
+			if os.SameFile(found, bundled) {
+				return false
+			}
+			displaced = true
+		}
+	}
+	return displaced
+}
+
 func (s Subject) load(ctx context.Context, files []recipe.Value, deferred *[]cache.Deferral) error {
 	var failures []error
 	for _, name := range s.expandPatterns(files) {
@@ -99,9 +117,11 @@ func (s Subject) load(ctx context.Context, files []recipe.Value, deferred *[]cac
 			failures = append(failures, unreadable(shown, errors.Unwrap(err)))
 			continue
 		}
-		var drivers, others []string
+		var drivers, others, foreign []string
 		for _, library := range closure {
 			switch {
+			case s.displacesBundled(library):
+				foreign = append(foreign, library.Path)
 			case library.Path != "" && !loader.IsStub(library.Path):
 			case Matches(s.Drivers, library.Name):
 				drivers = append(drivers, library.Name)
@@ -110,6 +130,8 @@ func (s Subject) load(ctx context.Context, files []recipe.Value, deferred *[]cac
 			}
 		}
 		switch {
+		case len(foreign) > 0:
+			failures = append(failures, complaint(shown, "has no rpath to a bundled library (link with $CC), and would load the host's", foreign))
 		case len(others) > 0:
 			failures = append(failures, complaint(shown, "cannot be loaded; the loader does not find", others))
 		case len(drivers) > 0:

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 
 	"github.com/plugsmith/plugsmith/internal/recipe"
-	"github.com/plugsmith/plugsmith/internal/scratch"
 	"github.com/plugsmith/plugsmith/internal/source"
 )
 
@@ -43,11 +42,11 @@ func (c *recipePinCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	dir, err := a.temporaryFolder()
+	dir, release, err := a.scratchDir()
 	if err != nil {
 		return err
 	}
-	defer func() { _ = scratch.Remove(dir) }()
+	defer release()
 	got, err := a.engine.Fetcher.FetchUnpinned(a.ctx, source.Spec{Name: c.Name, Version: c.Version, URLs: spec.URLs}, dir)
 	if err != nil {
 		return err

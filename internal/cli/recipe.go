@@ -14,7 +14,6 @@ import (
 	"github.com/plugsmith/plugsmith/cache"
 	"github.com/plugsmith/plugsmith/internal/lint"
 	"github.com/plugsmith/plugsmith/internal/recipe"
-	"github.com/plugsmith/plugsmith/internal/scratch"
 	"github.com/plugsmith/plugsmith/internal/source"
 )
 
@@ -116,11 +115,11 @@ func (c *recipeLintCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	dir, err := a.temporaryFolder()
+	dir, release, err := a.scratchDir()
 	if err != nil {
 		return err
 	}
-	defer func() { _ = scratch.Remove(dir) }()
+	defer release()
 	if len(c.Recipes) == 0 {
 		c.Recipes = library.Names()
 	}
@@ -147,14 +146,6 @@ func (c *recipeLintCommand) Run(a *app) error {
 	}
 	a.report.Log.Info().Msg("nothing to fix in " + strings.Join(c.Recipes, ", "))
 	return err
-}
-
-func (a *app) temporaryFolder() (string, error) {
-	private, err := a.engine.Private()
-	if err != nil {
-		return "", err
-	}
-	return os.MkdirTemp(private, "probe") // a name that cache gc sweeps
 }
 
 // builtPrefix returns "" for a recipe that is not built, or cannot be on this machine.
