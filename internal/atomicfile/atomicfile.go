@@ -9,10 +9,11 @@ import (
 	"path/filepath"
 )
 
-// Write replaces the file at path by what write produces, and creates its folders. A link is followed, and a device
-// or a pipe is written to, never replaced.
+// Write replaces the file at path by what write produces, keeps its mode, and creates its folders. A link is followed,
+// and a device or a pipe is written to, never replaced.
 func Write(path string, write func(io.Writer) error) error {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+	old, absent := os.Stat(path)
+	if absent == nil && !old.Mode().IsRegular() {
 		f, err := os.OpenFile(path, os.O_WRONLY, 0)
 		if err != nil {
 			return err
@@ -28,6 +29,9 @@ func Write(path string, write func(io.Writer) error) error {
 	f, err := os.OpenFile(filepath.Join(filepath.Dir(path), ".partial-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err
+	}
+	if absent == nil {
+		_ = f.Chmod(old.Mode().Perm()) // some filesystems have no modes
 	}
 	if err = errors.Join(write(f), f.Sync(), f.Close()); err == nil {
 		err = os.Rename(f.Name(), path)

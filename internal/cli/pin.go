@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 
+	"github.com/plugsmith/plugsmith/internal/atomicfile"
 	"github.com/plugsmith/plugsmith/internal/recipe"
 	"github.com/plugsmith/plugsmith/internal/source"
 )
@@ -74,7 +76,7 @@ func (c *recipePinCommand) Run(a *app) error {
 func (c *recipePinCommand) write(file string, pin recipe.Pin) error {
 	text, err := os.ReadFile(file)
 	if errors.Is(err, fs.ErrNotExist) {
-		text, err = fmt.Appendf(nil, "name: %s\nextends: %[1]s\n", c.Name), os.MkdirAll(filepath.Dir(file), 0o777)
+		text, err = fmt.Appendf(nil, "name: %s\nextends: %[1]s\n", c.Name), nil
 	}
 	if err == nil {
 		text, err = pin.AddTo(file, text)
@@ -82,28 +84,7 @@ func (c *recipePinCommand) write(file string, pin recipe.Pin) error {
 	if err != nil {
 		return err
 	}
-	return replaceFile(file, text)
-}
-
-// replaceFile never leaves half a recipe, and keeps the file's mode and any link to it.
-func replaceFile(path string, content []byte) error {
-	old, err := os.Stat(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return os.WriteFile(path, content, 0o666)
-	}
-	if path, err = filepath.EvalSymlinks(path); err != nil {
-		return err
-	}
-	fresh, err := os.CreateTemp(filepath.Dir(path), ".pin")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(fresh.Name())
-	_, err = fresh.Write(content)
-	if err := errors.Join(err, fresh.Chmod(old.Mode()), fresh.Close()); err != nil {
-		return err
-	}
-	return os.Rename(fresh.Name(), path)
+	return atomicfile.Copy(file, bytes.NewReader(text))
 }
 
 // keepTarball spares the build a second download, if the cache can be written.

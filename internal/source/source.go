@@ -27,6 +27,9 @@ func (s Spec) FileName() string {
 			return path.Base(u.Path)
 		}
 	}
+	if s.Debian != "" { // two recipes can share one tarball, and a mirror holds it once
+		return path.Base(s.Debian) + "-" + s.Digest.Short() + ".tar"
+	}
 	return s.Name + "-" + s.Version + ".tar"
 }
 
