@@ -21,6 +21,7 @@ type Machine struct {
 	resolver  *loader.Resolver
 	tools     map[string]string
 	compilers map[cache.Key]*Compiler
+	searched  map[searched]cache.Key
 }
 
 // Options says how to look at the machine.
@@ -39,7 +40,7 @@ func New(o Options) *Machine {
 	return &Machine{
 		env: o.Env, pass: o.Pass, sysfs: o.Sysfs, memo: newMemo(o.Private),
 		resolver: loader.NewResolver(proc.Getenv(o.Env, "LD_LIBRARY_PATH")),
-		tools:    map[string]string{}, compilers: map[cache.Key]*Compiler{},
+		tools:    map[string]string{}, compilers: map[cache.Key]*Compiler{}, searched: map[searched]cache.Key{},
 	}
 }
 

@@ -79,6 +79,7 @@ func (m *Machine) Toolchain(ctx context.Context, languages, pass []string) (*Too
 		}
 		t.Compilers, t.Inputs = append(t.Compilers, compiler), append(t.Inputs, compiler.Inputs...)
 	}
+	m.addSearched(t)
 	return t, errors.Join(missing...)
 }
 

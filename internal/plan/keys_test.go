@@ -32,6 +32,7 @@ var reach = map[string]string{
 	"source digest": "compile", "patch content": "compile", "configure flag": "compile", "flag order": "compile", "recipe variable": "compile",
 	"option": "compile", "compiler replaced": "compile", "CFLAGS": "compile", "passed variable": "compile", "tool replaced": "compile",
 	"host header": "compile", "host library replaced": "compile", "host library's own dependency": "compile", "hwloc.h appears": "compile",
+	"header that CPPFLAGS leads to": "compile", "library that LDFLAGS leads to": "compile",
 
 	"finish": "key", "check": "key", "probe code": "key", "job variable": "key", "dependency's flag": "key",
 
@@ -100,13 +101,16 @@ variants:
 	write("usr/lib/libfabric.so", Read(w.t, w.dir+"/libfabric.so")+in.pick("host library replaced", "a", "b"))
 	write(libraries+"/libunder.so", Read(w.t, w.dir+"/libunder.so")+in.pick("host library's own dependency", "a", "b"))
 	write(libraries+"/libdriver.so", Read(w.t, w.dir+"/libdriver.so")+in.pick("driver library", "a", "b"))
+	write("opt/include/deep/x.h", in.pick("header that CPPFLAGS leads to", "a", "b"))
+	write("opt/lib/libx.a", in.pick("library that LDFLAGS leads to", "a", "b"))
 	write("bin/cc", "#!/bin/sh\nexec gcc "+in.pick("compiler replaced", "-O1", "-O3")+" \"$@\"\n")
 	write("bin/generator", "#!/bin/sh\n"+in.pick("tool replaced", "a", "b"))
 	// Sizes and times never tell the two states apart.
-	Shell(w.t, w.dir, "find bin usr "+libraries+" -exec touch -d @"+in.pick("file times", "1", "2")+" {} +")
+	Shell(w.t, w.dir, "find bin usr opt "+libraries+" -exec touch -d @"+in.pick("file times", "1", "2")+" {} +")
 
 	machine := host.New(host.Options{Private: func() (string, error) { return w.dir + "/private", nil }, Env: []string{
 		"PATH=" + w.dir + "/bin:/usr/bin:/bin" + in.pick("PATH text", "", ":/more"), "LD_LIBRARY_PATH=" + w.dir + "/" + libraries,
+		"CPPFLAGS=-isystem " + w.dir + "/opt/include", "LDFLAGS=-L" + w.dir + "/opt/lib",
 		"CFLAGS=" + in.pick("CFLAGS", "-DA", "-DB"), "PASSED=" + in.pick("passed variable", "a", "b"), "HOSTNAME=" + in.pick("other variable", "a", "b"),
 	}})
 	defer machine.Close()

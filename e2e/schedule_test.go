@@ -1,0 +1,82 @@
+package e2e
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	. "github.com/plugsmith/plugsmith/internal/testkit"
+)
+
+// Each target notes when it starts and ends, and waits until the test lets it go.
+const countingMakefile = `all: 1 2 3 4
+1 2 3 4:
+	echo + >>@WORLD@/tmp/events; while [ -e @WORLD@/hold-make ]; do sleep 0.02; done; sleep 0.05; echo - >>@WORLD@/tmp/events
+install:
+	mkdir -p $(DESTDIR)$(PREFIX)/share
+`
+
+func TestOneJobLimitCoversTheWholeGraph(t *testing.T) {
+	for _, version := range []string{"4.2.1", "host", "4.4.1"} {
+		t.Run("make "+version, func(t *testing.T) {
+			w := newWorld(t)
+			if version != "host" {
+				Must(t, os.Symlink(Prepared(t, "make-"+version+"/bin/make"), w.path("bin/make")))
+			}
+			for _, name := range []string{"left", "right"} {
+				w.recipe(name, map[string]string{"Makefile": countingMakefile}, "build: {system: make, languages: c}\n")
+			}
+			w.recipe("both", nil, "needs: [left, right]\nbuild: {system: script, run: mkdir -p $DESTDIR$PREFIX/share}\n")
+			release := w.hold("make")
+			p := w.start("build", "both", "--jobs=5")
+			until(t, "more jobs run than one package has", func() bool { return strings.Count(Read(t, w.path("tmp/events")), "+") >= 5 })
+			release()
+			p.wait().ok()
+			var levels []int
+			level := 0
+			for event := range strings.FieldsSeq(w.events()) {
+				level += map[string]int{"+": 1, "-": -1}[event]
+				levels = append(levels, level)
+			}
+			equal(t, "jobs, and the most at once", [2]int{len(levels) / 2, slices.Max(levels)}, [2]int{8, 5})
+		})
+	}
+}
+
+// overlapping adds a package whose configure script asks for base, once through each gate.
+func (w *world) overlapping(ask string) {
+	w.chain()
+	w.edit("site/recipes/base.yaml", "    echo spare", `    mkdir "$DESTDIR$PREFIX/lib/pkgconfig"; printf 'Name: b\nDescription: b\nVersion: 7\n' >"$DESTDIR$PREFIX/lib/pkgconfig/base.pc"`+"\n    echo spare")
+	w.recipe("eager", map[string]string{
+		"main.c":    "int main(void) { return 0; }\n",
+		"configure": "#!/bin/sh -e\n$CC main.c\necho configuring >>@WORLD@/tmp/events\n" + ask + "\necho configured >>@WORLD@/tmp/events\n",
+		"Makefile":  "all:\n\techo make >>@WORLD@/tmp/events\ninstall:\n\tmkdir -p $(DESTDIR)$(PREFIX)/share\n",
+	}, "needs: base\nbuild: {system: autotools, languages: c, overlap: true}\n")
+}
+
+func TestOverlappedConfigureWaitsWhereItNamesADependency(t *testing.T) {
+	NeedTools(t, "pkg-config")
+	for gate, ask := range map[string]string{"compiler": "$CC main.c -L$DEP_BASE/lib -lbase", "pkg-config": "pkg-config --exact-version=7 base"} {
+		t.Run(gate, func(t *testing.T) {
+			w := newWorld(t)
+			w.overlapping(ask)
+			release := w.hold("base")
+			p := w.start("build", "eager")
+			p.untilSays("eager: waiting for dependencies")
+			w.untilHeld()
+			before := w.events()
+			equal(t, "while base is held: "+before, before == "base configuring" || before == "configuring base", true)
+			release()
+			p.wait().ok()
+			equal(t, "afterwards", w.events(), "configured make")
+			equal(t, "with one job", w.build("eager", "--jobs=1", "--cache=another").outcomes(), "built built")
+			w.events()
+
+			// base comes out the same, so the speculative configure is dropped.
+			w.edit("site/recipes/base.yaml", "    mkdir", "    true\n    mkdir")
+			equal(t, "outcomes", w.build("eager").outcomes(), "built cached")
+			equal(t, "configure went past the gate", strings.Contains(w.events(), "configured"), false)
+		})
+	}
+}
