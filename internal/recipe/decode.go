@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"go.yaml.in/yaml/v3"
 
@@ -86,7 +88,9 @@ func (d *decoder) at(n *yaml.Node) Pos { return Pos{d.file, n.Line} }
 
 func isEmpty(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.Tag == "!!null" }
 
-func isScalar(t reflect.Type) bool { return reflect.PointerTo(t).Implements(reflect.TypeFor[scalar]()) }
+func isScalar(t reflect.Type) bool {
+	return remembered(&knownScalars, t, func() bool { return reflect.PointerTo(t).Implements(reflect.TypeFor[scalar]()) })
+}
 
 func isMap(t reflect.Type) bool { return t.Implements(reflect.TypeFor[mapping]()) }
 
@@ -163,27 +167,37 @@ func slot(v reflect.Value, name Text) (reflect.Value, error) {
 		entry.Field(0).Set(reflect.ValueOf(name))
 		return entry.Field(1), nil
 	}
-	var valid []string
-	if field := findField(v, name.Raw, &valid); field.IsValid() {
-		return field, nil
+	fields := fieldsOf(v.Type())
+	if i := slices.Index(fields.names, name.Raw); i >= 0 {
+		return v.FieldByIndex(fields.indexes[i]), nil
 	}
-	return v, name.At.Errorf("unknown field %q; %s", name.Raw, suggest.Nearest(name.Raw, valid))
+	return v, name.At.Errorf("unknown field %q; %s", name.Raw, suggest.Nearest(name.Raw, fields.names))
 }
 
-func findField(v reflect.Value, name string, passed *[]string) reflect.Value {
-	for i := range v.NumField() {
-		field := v.Type().Field(i)
-		switch tag := field.Tag.Get("yaml"); {
-		case field.Anonymous:
-			if found := findField(v.Field(i), name, passed); found.IsValid() {
-				return found
-			}
-		case tag == "":
-		case tag == name:
-			return v.Field(i)
-		default:
-			*passed = append(*passed, tag)
-		}
+// taggedFields lists the fields of a struct, and of those that it embeds, by their names in YAML.
+type taggedFields struct {
+	names   []string
+	indexes [][]int
+}
+
+// Every hit decodes recipes, and asking reflect again for each line would be a fifth of that.
+var knownFields, knownScalars sync.Map
+
+func remembered[T any](known *sync.Map, t reflect.Type, find func() T) T {
+	value, ok := known.Load(t)
+	if !ok {
+		value, _ = known.LoadOrStore(t, find())
 	}
-	return reflect.Value{}
+	return value.(T)
+}
+
+func fieldsOf(t reflect.Type) taggedFields {
+	return remembered(&knownFields, t, func() (all taggedFields) {
+		for _, field := range reflect.VisibleFields(t) {
+			if tag := field.Tag.Get("yaml"); tag != "" {
+				all.names, all.indexes = append(all.names, tag), append(all.indexes, field.Index)
+			}
+		}
+		return all
+	})
 }

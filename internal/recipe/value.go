@@ -112,7 +112,7 @@ func each[T any](v reflect.Value, visit func(T) error) error {
 	case reflect.Slice:
 		count, child = v.Len(), v.Index
 	case reflect.Struct:
-		if !isScalar(v.Type()) {
+		if !v.IsZero() && !isScalar(v.Type()) { // most of an overlay is unset
 			count, child = v.NumField(), v.Field
 		}
 	}
