@@ -80,13 +80,13 @@ func TestExportNeedsNoWritableParentAndSurvivesAKill(t *testing.T) {
 	user := w.as(alice)
 	w.shell("mkdir -p opt/x; ln -s x opt/link; chown 61001 opt/x")
 	user.run("export", "app", "--prefix", w.path("opt/link")).ok()
-	// What a kill leaves between moving the old files out and the new ones in.
-	w.shell("cd opt/x; mkdir -p .plugsmith-exporting/old; mv bin lib .plugsmith-exporting/old; chown -R 61001 .")
+	// What a kill leaves between moving the old files out and the new ones in, and another machine's work in progress.
+	w.shell("cd opt/x; mkdir .plugsmith-exporting-killed .plugsmith-exporting-elsewhere; mv bin lib .*-killed; touch -d yesterday .*-killed; chown -R 61001 .")
 	for _, p := range user.startMany(4, "export", "app", "--prefix", w.path("opt/link")) {
 		p.wait().ok()
 	}
 	w.wantAppAt(w.path("opt/link"))
-	equal(t, "leftovers", exists(w.path("opt/x/.plugsmith-exporting")), false)
+	equal(t, "work folders", w.shell("cd opt/x; echo .*-exporting-*"), ".plugsmith-exporting-elsewhere\n")
 }
 
 func TestExportAsTar(t *testing.T) {

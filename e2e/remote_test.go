@@ -19,7 +19,7 @@ import (
 func (w *world) publisher(remote string) (*world, report) {
 	w.t.Helper()
 	w.run("cache", "keygen", "site").ok()
-	w = w.with("PLUGSMITH_REMOTE="+remote, "PLUGSMITH_SECRET_KEY=site.key")
+	w = w.with("PLUGSMITH_REMOTE="+remote, "PLUGSMITH_SECRET_KEY=site.key", "PLUGSMITH_REMOTE_TIMEOUT=5m")
 	pushed := w.run("cache", "push", "app").ok()
 	Contains(w.t, pushed.stdout, "pushed base", "pushed app")
 	equal(w.t, "warnings of a push", strings.Count(pushed.stderr, "WRN"), 0)
@@ -145,6 +145,7 @@ func TestFaultyRegistryCostsOneWarning(t *testing.T) {
 	}).with(impatient).wantOneWarning("too slow", "built built")
 	failing("/", func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }).wantOneWarning("cannot pull", "built built")
 	failing("/blobs/", func(out http.ResponseWriter, _ *http.Request) { fmt.Fprint(out, "rubbish") }).wantOneWarning("did not arrive intact", "built built")
+	failing("/manifests/", func(out http.ResponseWriter, _ *http.Request) { _, _ = out.Write(make([]byte, 5<<20)) }).wantOneWarning("too large", "built built")
 	echoed := failing("/manifests/", func(out http.ResponseWriter, r *http.Request) {
 		http.Error(out, r.Header.Get("Authorization"), http.StatusInternalServerError)
 	}).wantOneWarning("500 Internal Server Error", "built built")
@@ -182,7 +183,7 @@ func TestPullsTravelTogetherAndOnlyOnce(t *testing.T) {
 		}
 		pass.ServeHTTP(out, r)
 	})
-	w = w.logIn(front).with("PLUGSMITH_REMOTE=oci://"+front+"/cache", "PLUGSMITH_REMOTE_TIMEOUT=1m")
+	w = w.logIn(front).with("PLUGSMITH_REMOTE=oci://"+front+"/cache")
 	node := w.cold()
 	var prefixes []string
 	for _, p := range node.startMany(8, "build", "app") {

@@ -1,6 +1,7 @@
 package export
 
 import (
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -8,15 +9,21 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/plugsmith/plugsmith/internal/check"
 	"github.com/plugsmith/plugsmith/internal/tree"
 )
 
-// workName is where, inside the target, an export is put together: the target may be a mount point, or have a parent
-// that this user cannot write.
-const workName = tree.MetaDir + "-exporting"
+// workName starts the name of the folder in which an export is put together. That is inside the target, which may be
+// a mount point, or have a parent that this user cannot write.
+const workName = tree.MetaDir + "-exporting-"
+
+// isAside reports whether a name at the top of the target is neither an export's file nor a user's.
+func isAside(name string) bool { return strings.HasPrefix(name, workName) || name == "lost+found" }
 
 // CheckFolder refuses a folder that holds anything but an earlier export.
 func CheckFolder(target string) error {
@@ -37,7 +44,7 @@ func CheckFolder(target string) error {
 		switch {
 		case name == "." && !info.IsDir():
 			return fmt.Errorf("%s is not a folder; choose another prefix", target)
-		case info.IsDir() && (name == workName || name == "lost+found"):
+		case info.IsDir() && isAside(name):
 			return fs.SkipDir
 		case name == "." || ours[name]:
 			return nil
@@ -46,8 +53,8 @@ func CheckFolder(target string) error {
 	})
 }
 
-// ToFolder writes the export into target, in place of an earlier one. No file is overwritten, so a job that has
-// loaded one keeps it.
+// ToFolder writes the export into target, in place of an earlier one. No file is overwritten, so a process on this
+// machine that has loaded one keeps it.
 func (e *Export) ToFolder(target string) error {
 	_, absent := os.Stat(target)
 	if err := os.MkdirAll(target, 0o755); err != nil {
@@ -62,19 +69,30 @@ func (e *Export) ToFolder(target string) error {
 	if err := CheckFolder(target); err != nil {
 		return err
 	}
-	work := filepath.Join(target, workName)
-	if err := errors.Join(os.RemoveAll(work), os.MkdirAll(work+"/old", 0o700)); err != nil {
+	removeAbandoned(target)
+	work := filepath.Join(target, workName+rand.Text())
+	if err := os.MkdirAll(work+"/old", 0o700); err != nil {
 		return err
 	}
 	if err = e.stage(work + "/new"); err == nil {
 		err = swap(target, work)
 	}
-	if err = errors.Join(err, os.RemoveAll(work)); absent != nil && err == nil {
+	_ = os.RemoveAll(work) // NFS keeps a file that is open; a later export tries again
+	if absent != nil && err == nil {
 		return os.Chmod(target, 0o755)
 	} else if absent != nil {
 		_ = os.Remove(target)
 	}
 	return err
+}
+
+// removeAbandoned goes by age, since the lock need not reach an export that is running on another machine.
+func removeAbandoned(target string) {
+	for _, work := range check.Glob(target, workName+"*") {
+		if info, err := os.Lstat(work); err == nil && time.Since(info.ModTime()) > time.Hour {
+			_ = os.RemoveAll(work)
+		}
+	}
 }
 
 // swap moves the list of files out last and in first, so that whatever a kill leaves is still known to be an export's.
@@ -103,11 +121,9 @@ func swap(target, work string) error {
 func listFirst(dir string) (names []string, err error) {
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
-		switch name := entry.Name(); name {
-		case workName, "lost+found":
-		case tree.MetaDir:
+		if name := entry.Name(); name == tree.MetaDir {
 			names = slices.Insert(names, 0, name)
-		default:
+		} else if !isAside(name) {
 			names = append(names, name)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"path"
 	"strings"
 	"time"
 
@@ -22,6 +23,9 @@ const Scheme = "oci://"
 
 // Transfers is how many blobs travel at once.
 const Transfers = 8
+
+// largestManifest is the size that the OCI distribution specification asks clients to take.
+const largestManifest = 4 << 20
 
 // Reference parses REGISTRY/REPOSITORY with an optional tag or digest.
 func Reference(address string) (name.Reference, error) {
@@ -41,7 +45,7 @@ func Options(ctx context.Context) []remote.Option {
 	connections := remote.DefaultTransport.(*http.Transport).Clone()
 	connections.ResponseHeaderTimeout = 2 * time.Minute
 	return []remote.Option{
-		remote.WithContext(ctx), remote.WithAuthFromKeychain(keychain{}), remote.WithTransport(discreet{connections}),
+		remote.WithContext(ctx), remote.WithAuthFromKeychain(keychain{}), remote.WithTransport(guarded{connections}),
 		remote.WithJobs(Transfers), remote.WithUserAgent("plugsmith"),
 		remote.WithRetryBackoff(remote.Backoff{Duration: 200 * time.Millisecond, Factor: 3, Jitter: 0.5, Steps: 3}),
 	}
@@ -58,16 +62,21 @@ func (keychain) Resolve(target authn.Resource) (authn.Authenticator, error) {
 	return found, nil
 }
 
-// discreet keeps credentials off unencrypted networks: the library falls back to HTTP for any private address.
-type discreet struct{ http.RoundTripper }
+// guarded narrows what the library allows: it sends credentials over plain HTTP to any private address, and reads
+// 100 MiB of each manifest into memory.
+type guarded struct{ http.RoundTripper }
 
-func (d discreet) RoundTrip(request *http.Request) (*http.Response, error) {
+func (g guarded) RoundTrip(request *http.Request) (*http.Response, error) {
 	// A refresh token travels in a form.
 	secret := request.Header.Get("Authorization") != "" || request.Header.Get("Content-Type") == "application/x-www-form-urlencoded"
 	if host := request.URL.Hostname(); secret && request.URL.Scheme != "https" && host != "localhost" && !net.ParseIP(host).IsLoopback() {
 		return nil, fmt.Errorf("%s would get credentials over plain HTTP; serve it over HTTPS", request.URL.Host)
 	}
-	return d.RoundTripper.RoundTrip(request)
+	response, err := g.RoundTripper.RoundTrip(request)
+	if err == nil && path.Base(path.Dir(request.URL.Path)) == "manifests" {
+		response.Body = http.MaxBytesReader(nil, response.Body, largestManifest)
+	}
+	return response, err
 }
 
 // IsNotFound reports whether the registry said that it has no such thing.

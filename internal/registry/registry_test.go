@@ -26,7 +26,7 @@ func TestCredentialsNeedHTTPSOrLoopback(t *testing.T) {
 		{"https", "registry.example.org", login, true}, {"http", "127.0.0.1:5000", login, true}, {"http", "localhost:5000", login, true},
 		{"http", "192.0.2.1:5000", nil, true}, {"http", "192.0.2.1:5000", login, false}, {"http", "192.0.2.1:5000", form, false},
 	} {
-		_, err := discreet{neverDials{}}.RoundTrip(&http.Request{URL: &url.URL{Scheme: c.scheme, Host: c.host}, Header: c.header}) //nolint:bodyclose // there is never a response
+		_, err := guarded{neverDials{}}.RoundTrip(&http.Request{URL: &url.URL{Scheme: c.scheme, Host: c.host}, Header: c.header}) //nolint:bodyclose // there is never a response
 		if errors.Is(err, errWouldDial) != c.sent {
 			t.Errorf("%+v: %v", c, err)
 		}
