@@ -183,7 +183,7 @@ func TestPullsTravelTogetherAndOnlyOnce(t *testing.T) {
 		}
 		pass.ServeHTTP(out, r)
 	})
-	w = w.logIn(front).with("PLUGSMITH_REMOTE=oci://"+front+"/cache")
+	w = w.logIn(front).with("PLUGSMITH_REMOTE=oci://" + front + "/cache")
 	node := w.cold()
 	var prefixes []string
 	for _, p := range node.startMany(8, "build", "app") {
