@@ -24,13 +24,20 @@ type Home struct {
 	SettingsDir string
 }
 
-type grammar struct {
+// jobGrammar has the commands that every job runs. Reading the whole grammar would add a quarter to a hit.
+type jobGrammar struct {
 	settings
+	Version versionFlag `help:"Print the version."`
 
-	Build  buildCommand  `cmd:"" help:"Build what is missing, and print the prefix."`
+	Build buildCommand `cmd:"" help:"Build what is missing, and print the prefix."`
+	Env   envCommand   `cmd:"" help:"Build if needed, and print the job's environment."`
+	Run   runCommand   `cmd:"" help:"Build if needed, then run the command after -- in the job's environment."`
+}
+
+type grammar struct {
+	jobGrammar
+
 	Plan   planCommand   `cmd:"" help:"Show each choice, what would be rebuilt and why. Changes nothing."`
-	Env    envCommand    `cmd:"" help:"Build if needed, and print the job's environment."`
-	Run    runCommand    `cmd:"" help:"Build if needed, then run the command after -- in the job's environment."`
 	Verify verifyCommand `cmd:"" help:"Check that NCCL will use a plugin, ours or anyone's, here and now."`
 	Doctor doctorCommand `cmd:"" help:"Show this node's toolchain, GPUs, fabric, NCCL, GIN backends and cache."`
 	MPI    mpiCommand    `cmd:"" help:"Print the Open MPI arguments for a job that uses the plugin."`
@@ -44,7 +51,6 @@ type grammar struct {
 	Key        keyCommand        `cmd:"" help:"Print a recipe's key on this machine. Builds nothing."`
 	Completion completionCommand `cmd:"" help:"Print the script that makes a shell complete plugsmith's arguments."`
 	Complete   completeCommand   `cmd:"" hidden:""`
-	Version    versionFlag       `help:"Print the version."`
 }
 
 const description = `Builds GPU network plugins from pinned recipes, proves that they work, and caches them.
@@ -63,7 +69,11 @@ func Main(args []string, home Home) int {
 		args = []string{"--help"}
 	}
 	var g grammar
-	parser := kong.Must(&g, kong.Name("plugsmith"), kong.Description(description), kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
+	var model any = &g
+	if slices.Contains([]string{"build", "env", "run"}, args[0]) {
+		model = &g.jobGrammar
+	}
+	parser := kong.Must(model, kong.Name("plugsmith"), kong.Description(description), kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
 	parsed, err := parser.Parse(args)
 	if err == nil && len(trailing) > 0 && !slices.Contains([]string{"run", "shell", "complete"}, parsed.Selected().Name) {
 		err = errors.New("only run and shell take a command after --")
