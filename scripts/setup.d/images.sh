@@ -8,7 +8,7 @@ unpack_debs() (
   [[ ! -e $target ]] || exit 0
   work=$(mktemp -d "$target.XXXXXX")
   trap 'rm -rf "$work"' EXIT
-  cd "$work"
+  cd "$work" || exit
   apt-get -qq -o APT::Sandbox::User= download "$@"
   for deb in *.deb; do dpkg-deb --extract "$deb" root; done
   mv root "$target"
