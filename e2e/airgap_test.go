@@ -55,4 +55,6 @@ func TestFetchNeedsNoGPUStackOrCompiler(t *testing.T) {
 	w := newWorld(t).with("PATH=/nowhere")
 	failure := w.run("fetch", "--into", "mirror", "--mirror", Tarballs(t)).fails("cannot get aws-ofi-nccl-", "for gdrcopy")
 	Contains(t, failure.stdout, "mirror/hwloc-", "mirror/libpciaccess-")
+	equal(t, "libfabric, which is bundled only on request, is wanted", strings.Contains(failure.stdout+failure.stderr, "libfabric"), false)
+	Contains(t, w.run("fetch", "--into", "mirror", "--with", "libfabric=2.7.0").fails().stderr, "for libfabric 2.7.0")
 }

@@ -45,6 +45,9 @@ func (g *gatherer) visit(need recipe.Need) error {
 	if err != nil || wish.mode == recipe.System || !rec.Buildable() {
 		return err
 	}
+	if wish.mode == recipe.Auto && rec.Host != nil && rec.Host.Required.On() {
+		return nil
+	}
 	options, err := g.options(rec)
 	if err != nil {
 		return err
