@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync"
 )
 
 // Digest is the SHA-256 of some content.
@@ -56,10 +57,14 @@ func ParseDigest(text string) (Digest, error) {
 // Sum returns the digest of data.
 func Sum(data []byte) Digest { return sha256.Sum256(data) }
 
+var buffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
+
 // SumReader returns the digest of everything in r.
 func SumReader(r io.Reader) (Digest, error) {
 	sum := sha256.New()
-	_, err := io.Copy(sum, r)
+	buffer := buffers.Get().(*[64 << 10]byte)
+	defer buffers.Put(buffer)
+	_, err := io.CopyBuffer(sum, struct{ io.Reader }{r}, buffer[:]) // a file's WriteTo would allocate its own
 	return Digest(sum.Sum(nil)), err
 }
 

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -37,26 +38,36 @@ type Removal struct {
 // Collect removes what the policy does not keep. It is the only code that deletes a prefix.
 func (s *Store) Collect(policy Policy) (Collected, error) {
 	inv := s.inventory()
-	kept := inv.choose(policy)
+	kept, all := inv.choose(policy), append(s.abandonedStaging(), inv.all...)
 	result := Collected{Removed: []Removal{}, Kept: kept.size}
+	var mutex sync.Mutex
 	var faults []error
-	// In reverse, so that records go before what they name.
-	for _, it := range slices.Backward(append(s.abandonedStaging(), inv.all...)) {
-		if kept.items[it] {
-			continue
-		}
-		if info, err := os.Lstat(it.path); err != nil || !info.ModTime().Equal(it.lastUse) {
-			continue // used since the inventory
-		}
-		if !policy.DryRun {
-			if err := s.remove(it); err != nil {
-				faults = append(faults, err)
-				continue
+	// Records go before what they name.
+	for _, a := range []area{entries, prefixes, steps, objects, sources, staging} {
+		doomed := slices.DeleteFunc(slices.Clone(all), func(it *item) bool { return it.area != a || kept.items[it] })
+		_ = inParallel(len(doomed), func(i int) (err error) {
+			it := doomed[i]
+			if !it.unusedSinceInventory() {
+				return nil
 			}
-		}
-		result.Removed, result.Freed = append(result.Removed, Removal{it.path, it.size}), result.Freed+it.size
+			if !policy.DryRun {
+				err = s.remove(it)
+			}
+			mutex.Lock()
+			defer mutex.Unlock()
+			if faults = append(faults, err); err == nil {
+				result.Removed, result.Freed = append(result.Removed, Removal{it.path, it.size}), result.Freed+it.size
+			}
+			return nil
+		})
 	}
+	slices.SortFunc(result.Removed, func(a, b Removal) int { return strings.Compare(a.Path, b.Path) })
 	return result, errors.Join(faults...)
+}
+
+func (it *item) unusedSinceInventory() bool {
+	info, err := os.Lstat(it.path)
+	return err == nil && info.ModTime().Equal(it.lastUse)
 }
 
 type selection struct {

@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
 	"github.com/plugsmith/plugsmith/internal/tree"
@@ -186,24 +185,25 @@ func (s *Store) freeze(dir string) ([]manifestFile, error) {
 	defer root.Close()
 	// A whole second in the past: any later write changes it, and tar, image layers and Lustre keep it.
 	stamp := time.Now().Truncate(time.Second).Add(-2 * time.Second)
-	var group errgroup.Group
-	group.SetLimit(16) // each waits for the disk or the server, not for a processor
-	fd := int(root.Fd())
-	for i := range files {
-		group.Go(func() (err error) {
-			if err = s.freezeFile(filepath.Join(dir, files[i].Path), stamp); err == nil {
-				files[i], err = observe(fd, files[i].Path)
-			}
-			if err == nil {
-				files[i].Digest, err = contentDigest(dir, files[i])
-			}
-			return err
-		})
+	// Syncing the whole filesystem waits for other programs' data too, so it pays only for many files.
+	const manyFiles = 1000
+	syncEach, fd := len(files) < manyFiles, int(root.Fd())
+	err = inParallel(len(files), func(i int) (err error) {
+		if err = s.freezeFile(filepath.Join(dir, files[i].Path), stamp, syncEach); err == nil {
+			files[i], err = observe(fd, files[i].Path)
+		}
+		if err == nil {
+			files[i].Digest, err = contentDigest(dir, files[i])
+		}
+		return err
+	})
+	if err == nil && !syncEach {
+		err = os.NewSyscallError("syncfs", unix.Syncfs(fd))
 	}
-	return files, group.Wait()
+	return files, err
 }
 
-func (s *Store) freezeFile(path string, stamp time.Time) error {
+func (s *Store) freezeFile(path string, stamp time.Time, sync bool) error {
 	info, err := os.Lstat(path)
 	switch {
 	case err != nil || info.Mode()&fs.ModeSymlink != 0:
@@ -211,12 +211,14 @@ func (s *Store) freezeFile(path string, stamp time.Time) error {
 	case info.IsDir():
 		return errors.Join(s.share(path, s.dirMode), os.Chtimes(path, stamp, stamp))
 	}
+	if err := errors.Join(s.share(path, s.fileMode(info.Mode()&0o100 != 0)), os.Chtimes(path, stamp, stamp)); err != nil || !sync {
+		return err
+	}
 	f, err := os.Open(path)
 	if err != nil {
 		return err
 	}
-	defer f.Close()
-	return errors.Join(s.share(path, s.fileMode(info.Mode()&0o100 != 0)), os.Chtimes(path, stamp, stamp), f.Sync())
+	return errors.Join(f.Sync(), f.Close())
 }
 
 // UsePrefix verifies a prefix that was named by its path, and records its use. One outside a cache has no manifest.

@@ -227,3 +227,14 @@ func TestCompilerBehindWrappersIsKeyedAndNotServedStaleByCcache(t *testing.T) {
 	equal(t, "outcome", second.outcomes(), "built")
 	equal(t, "the object changed", second.digests() != first.digests(), true)
 }
+
+func TestSignalEndsWorkThatCannotBeCancelled(t *testing.T) {
+	w := newWorld(t)
+	w.shell("mkfifo job.log")
+	p := w.start("log", "job.log")
+	writer, err := os.OpenFile(w.path("job.log"), os.O_WRONLY, 0) // returns once the command is reading
+	Must(t, err)
+	defer writer.Close()
+	Must(t, p.Process.Signal(syscall.SIGTERM))
+	equal(t, "exit status", p.wait().status, 128+int(syscall.SIGTERM))
+}

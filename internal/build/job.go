@@ -123,6 +123,10 @@ func (j *Job) Finish(ctx context.Context, compiled cache.Object) (cache.Object, 
 
 // Check runs the recipe's checks on a copy of the finished tree, relocated as a usable prefix is.
 func (j *Job) Check(ctx context.Context, finished cache.Object) ([]cache.Deferral, error) {
+	checks := slices.Concat(j.node.Spec.Checks, envChecks(j.node))
+	if len(checks) == 0 {
+		return nil, nil
+	}
 	if err := j.token.take(ctx); err != nil {
 		return nil, err
 	}
@@ -132,7 +136,7 @@ func (j *Job) Check(ctx context.Context, finished cache.Object) ([]cache.Deferra
 	if err := j.unpack(finished, prefix, prefix); err != nil {
 		return nil, err
 	}
-	deferred, err := check.Run(ctx, slices.Concat(j.node.Spec.Checks, envChecks(j.node)), j.subject(prefix))
+	deferred, err := check.Run(ctx, checks, j.subject(prefix))
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}

@@ -10,6 +10,7 @@ import (
 	"os/signal"
 	"slices"
 	"syscall"
+	"time"
 
 	"github.com/alecthomas/kong"
 
@@ -95,6 +96,8 @@ type interruption struct{ syscall.Signal }
 
 func (i interruption) Error() string { return "stopped: " + i.String() }
 
+func (i interruption) status() int { return 128 + int(i.Signal) }
+
 // untilSignal returns a context that SIGINT, SIGTERM or SIGHUP cancels.
 func untilSignal() (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(context.Background())
@@ -106,7 +109,11 @@ func untilSignal() (context.Context, func()) {
 	go func() {
 		select {
 		case received := <-signals:
-			cancel(interruption{received.(syscall.Signal)})
+			stopped := interruption{received.(syscall.Signal)}
+			cancel(stopped)
+			// Some work cannot be cancelled, such as a read that waits. The cache is safe whenever plugsmith ends.
+			time.Sleep(4 * time.Second)
+			os.Exit(stopped.status())
 		case <-ctx.Done():
 		}
 	}()
@@ -129,7 +136,7 @@ func (a *app) exit(err error) int {
 	}
 	status := 1
 	if stopped := (interruption{}); errors.As(context.Cause(a.ctx), &stopped) {
-		err, status = stopped, 128+int(stopped.Signal)
+		err, status = stopped, stopped.status()
 	} else if chosen := (statusError{}); errors.As(err, &chosen) {
 		status = chosen.status
 	} else if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {

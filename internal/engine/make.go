@@ -53,7 +53,9 @@ func (m *maker) make(ctx context.Context) error {
 			return err
 		}
 	}
-	defer m.Report.Span(m.Name, "publish")()
+	// First, so that the sync of the prefix does not write out files that are about to go.
+	m.end(false)
+	defer m.Report.Span(m.Name, "place")()
 	return m.place()
 }
 
@@ -128,7 +130,9 @@ func (m *maker) stopCompile() {
 
 func (m *maker) end(keepFolder bool) {
 	if m.stopCompile(); m.job != nil {
+		defer m.Report.Span(m.Name, "clean up")()
 		m.job.End(keepFolder)
+		m.job = nil
 	}
 }
 

@@ -44,6 +44,8 @@ type Node struct {
 	Inputs cache.Inputs
 	Key    cache.Key
 
+	hosts   []*host.Package
+	drivers []string
 	// absent is set when the package can be neither found nor built.
 	absent bool
 	// problems is what preflight reports.
@@ -99,17 +101,30 @@ func (n *Node) Under() []*Node {
 
 // FromHosts gathers, without repeats, one list from every host package under n.
 func (n *Node) FromHosts(list func(*host.Package) []string) (all []string) {
-	for _, under := range n.Under() {
-		if under.Host == nil {
-			continue
-		}
-		for _, item := range list(under.Host) {
-			if !slices.Contains(all, item) {
-				all = append(all, item)
-			}
+	for _, under := range n.hosts {
+		all = union(all, list(under)...)
+	}
+	return all
+}
+
+func union[T comparable](all []T, more ...T) []T {
+	for _, item := range more {
+		if !slices.Contains(all, item) {
+			all = append(all, item)
 		}
 	}
 	return all
+}
+
+// inherit gathers from the direct dependencies what would otherwise take each node a walk of the graph.
+func (n *Node) inherit() {
+	for _, need := range n.Needs {
+		n.hosts, n.drivers = union(n.hosts, need.hosts...), union(n.drivers, need.drivers...)
+		if need.Host != nil {
+			n.hosts = union(n.hosts, need.Host)
+		}
+	}
+	n.drivers = union(n.drivers, recipe.Strings(n.Spec.Drivers)...)
 }
 
 // HostDirs returns the folders, other than the loader's own, that hold the host libraries under n.
@@ -118,12 +133,7 @@ func (n *Node) HostDirs() []string {
 }
 
 // Drivers returns the patterns for driver libraries in the recipes of n and of everything under it.
-func (n *Node) Drivers() (patterns []string) {
-	for _, node := range append(n.Under(), n) {
-		patterns = append(patterns, recipe.Strings(node.Spec.Drivers)...)
-	}
-	return patterns
-}
+func (n *Node) Drivers() []string { return n.drivers }
 
 // Vars returns what ${name} stands for when the package is at prefix, and each built dependency where builtAt says.
 func (n *Node) Vars(prefix string, builtAt func(name string) string) recipe.Vars {

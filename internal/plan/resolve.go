@@ -89,6 +89,7 @@ func (r *resolver) onHost(ctx context.Context, node *Node, wish wish) error {
 	case err == nil:
 		node.Host, node.Version, node.Key = found, found.Version, found.Inputs.Key()
 		node.Spec.Drivers, node.Why = rec.Drivers, cmp.Or(wish.why, "the host's copy passes its checks")
+		node.inherit()
 	case !errors.As(err, &missing):
 		return err
 	case wish.mode == recipe.Auto && rec.Buildable() && !rec.Host.Required.On():
@@ -131,6 +132,7 @@ func (r *resolver) fromSource(ctx context.Context, node *Node, versionName strin
 	if err := r.addSource(node, version); err != nil {
 		return err
 	}
+	node.inherit()
 	node.Steps = stepsFor(node.Spec.Build)
 	tools, err := r.addTools(ctx, node)
 	node.addKeys(tools)
