@@ -230,9 +230,9 @@ func TestCompilerBehindWrappersIsKeyedAndNotServedStaleByCcache(t *testing.T) {
 
 func TestSignalEndsWorkThatCannotBeCancelled(t *testing.T) {
 	w := newWorld(t)
-	w.shell("mkfifo job.log")
-	p := w.start("log", "job.log")
-	writer, err := os.OpenFile(w.path("job.log"), os.O_WRONLY, 0) // returns once the command is reading
+	w.shell("mkfifo site/plugsmith.yaml")
+	p := w.start("plan")
+	writer, err := os.OpenFile(w.path("site/plugsmith.yaml"), os.O_WRONLY, 0) // returns once the command is reading
 	Must(t, err)
 	defer writer.Close()
 	Must(t, p.Process.Signal(syscall.SIGTERM))

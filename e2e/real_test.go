@@ -73,6 +73,7 @@ func TestHwlocWithoutIOIsRefused(t *testing.T) {
 
 	// The same library, as a host's copy.
 	_, work, _ := strings.Cut(strings.TrimSpace(failure.stderr), "work folder: ")
+	work, _, _ = strings.Cut(work, "\n")
 	w.shell("cp -r " + work + "/check blind; cc -shared -o blind/lib/libhwloc.so -Wl,--whole-archive blind/lib/libhwloc.a -Wl,--no-whole-archive -lm")
 	w.run("build", "hwloc", "--with=hwloc=./blind").fails("PCI discovery does not work", "--with hwloc=bundled")
 	w.edit(recipe, "search: [/usr/local, /usr]", "search: [@WORLD@/blind]")
