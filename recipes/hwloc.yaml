@@ -52,6 +52,13 @@ build:
     - --disable-doxygen
     - --disable-readme
     - --without-x
+    # Extras that have no flag. Valgrind's header would change the library; the rest serve only tools and tests.
+    - ac_cv_header_valgrind_valgrind_h=no
+    - ac_cv_have_decl_RUNNING_ON_VALGRIND=no
+    - ac_cv_header_X11_Xlib_h=no
+    - ac_cv_header_numa_h=no
+    - ac_cv_header_infiniband_verbs_h=no
+    - lt_cv_dlopen_self=no
     - --localstatedir=/var # keeps the prefix out of libhwloc.a
     - --disable-dependency-tracking
     - CXX=no

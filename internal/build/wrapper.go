@@ -59,6 +59,9 @@ func (j *Job) compilerCall(c *host.Compiler, step plan.Step) string {
 	if c.MapsPaths {
 		command = append(command, "-ffile-prefix-map="+j.dir+"="+j.neutralDir())
 	}
+	if step.Configures && j.dash() != "" {
+		command = append(command, c.Quick...)
+	}
 	// Configure's test programs are neither installed nor worth caching.
 	if !step.Early {
 		if rpath := j.rpath(); len(rpath) > 0 {

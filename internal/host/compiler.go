@@ -16,15 +16,17 @@ import (
 )
 
 // factsVersion changes when interrogate does.
-const factsVersion = "1"
+const factsVersion = "2"
 
 // facts is what a compiler says about itself, and what must stay the same for that to hold.
 type facts struct {
 	Inputs  cache.Inputs `json:"inputs"`
 	Version string       `json:"version"`
 	// MapsPaths is whether it takes -ffile-prefix-map.
-	MapsPaths bool                    `json:"maps_paths"`
-	Files     map[string]cache.Digest `json:"files"`
+	MapsPaths bool `json:"maps_paths"`
+	// Quick holds flags that make it faster on configure's test programs, and change no answer.
+	Quick []string                `json:"quick"`
+	Files map[string]cache.Digest `json:"files"`
 	// Programs holds where the PATH led for each program that was named without a folder.
 	Programs map[string]string `json:"programs"`
 }
@@ -66,10 +68,7 @@ func (m *Machine) interrogate(ctx context.Context, lang language, c *Compiler, e
 		asking.Go(func() { answers[i], _ = ask(question...) }) // a refusal is an answer too
 	}
 	f := &facts{Files: map[string]cache.Digest{}, Programs: map[string]string{}}
-	out, err := ask("-ffile-prefix-map="+dir+"=.", source, "-o", "main")
-	if f.MapsPaths = err == nil; !f.MapsPaths {
-		out, err = ask(source, "-o", "main")
-	}
+	out, err := f.tryFlags(dir, c.Flags, func(flags ...string) (string, error) { return ask(append(flags, source, "-o", "main")...) })
 	asking.Wait()
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
@@ -104,6 +103,23 @@ func (m *Machine) interrogate(ctx context.Context, lang language, c *Compiler, e
 	}
 	m.watchScript(f, c.Command[0], map[string]bool{})
 	return f, nil
+}
+
+// tryFlags builds a program with as many of the optional flags as the compiler takes.
+func (f *facts) tryFlags(dir string, callers []string, build func(flags ...string) (string, error)) (string, error) {
+	mapping, quick := "-ffile-prefix-map="+dir+"=.", []string{"-pipe", "-fno-use-linker-plugin"}
+	if !slices.ContainsFunc(callers, func(flag string) bool { return strings.HasPrefix(flag, "-flto") }) {
+		// Some of configure's tests take any message for a failure.
+		if out, err := build(append([]string{mapping}, quick...)...); err == nil && out == "" {
+			f.MapsPaths, f.Quick = true, quick
+			return "", nil
+		}
+	}
+	out, err := build(mapping)
+	if f.MapsPaths = err == nil; f.MapsPaths {
+		return out, nil
+	}
+	return build()
 }
 
 // parseDryRun reads the output of -###: the commands, less their temporary names, and the programs and files in them.
