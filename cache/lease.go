@@ -74,8 +74,8 @@ func (s *Store) Acquire(ctx context.Context, key Key, waiting func(who string)) 
 			}
 			watched = turn
 		}
-		const shortest, longest = 5 * time.Millisecond, 200 * time.Millisecond
-		pause = min(max(time.Since(began)/10, shortest), longest)
+		const shortest, longest = 10 * time.Millisecond, 250 * time.Millisecond
+		pause = min(max(time.Since(began)/3, shortest), longest)
 		slept := time.Now()
 		select {
 		case <-ctx.Done():

@@ -238,3 +238,15 @@ func TestSignalEndsWorkThatCannotBeCancelled(t *testing.T) {
 	Must(t, p.Process.Signal(syscall.SIGTERM))
 	equal(t, "exit status", p.wait().status, 128+int(syscall.SIGTERM))
 }
+
+func TestCcacheSeesAHeaderThatNewlyHidesAnother(t *testing.T) {
+	NeedTools(t, "ccache")
+	w := newWorld(t)
+	// The pause is because ccache distrusts files that are under a second old.
+	w.recipe("answer", map[string]string{"a.c": "#include <answer.h>\nint main(void) { return ANSWER; }\n", "late/answer.h": "#define ANSWER 1\n", "early/other.h": ""},
+		"build:\n  system: script\n  languages: c\n  run: sleep 1.1; mkdir -p $DESTDIR$PREFIX; $CC -Iearly -Ilate -c a.c; $CC -o $DESTDIR$PREFIX/a a.o\n")
+	equal(t, "the first answer", w.startProgram(w.build("answer").Prefix+"/a").wait().status, 1)
+	w.write("site/patches/answer/p", "--- /dev/null\n+++ b/early/answer.h\n@@ -0,0 +1 @@\n+#define ANSWER 2\n")
+	w.edit("site/recipes/answer.yaml", "build:", "patches: p\nbuild:")
+	equal(t, "the second answer", w.startProgram(w.build("answer").Prefix+"/a").wait().status, 2)
+}

@@ -87,12 +87,13 @@ func (j *Job) rpath() (flags []string) {
 }
 
 // ccacheSettings replaces the user's own. ccache's default check looks only at the compiler's own file, and returns
-// stale objects when that is a wrapper. The cache's path is in the hash so that a new cache starts cold.
+// stale objects when that is a wrapper; its direct mode misses a new header that hides an old one. The cache's path
+// is in the hash so that a new cache starts cold.
 func (j *Job) ccacheSettings() []string {
 	identity := append(cache.Inputs{{Name: "cache", Value: j.Store.Root()}, {Name: "epoch", Value: string(j.epoch)}}, j.node.Toolchain.Inputs...)
 	return []string{
 		"CCACHE_CONFIGPATH=/dev/null", "CCACHE_DIR=" + filepath.Join(j.Private, "ccache"), "CCACHE_TEMPDIR=" + j.path("tmp"),
-		"CCACHE_MAXSIZE=1G", "CCACHE_COMPILERCHECK=string:" + identity.Key().String(),
+		"CCACHE_MAXSIZE=1G", "CCACHE_NODIRECT=1", "CCACHE_COMPILERCHECK=string:" + identity.Key().String(),
 	}
 }
 

@@ -69,8 +69,10 @@ func extract(ctx context.Context, archive *os.File, add archives.FileHandler) er
 	if !ok {
 		return extractor.Extract(ctx, archive, add)
 	}
-	plain, err := compressed.OpenReader(bufio.NewReaderSize(archive, 256<<10))
-	if err != nil {
+	var plain io.ReadCloser
+	if _, isBzip2 := compressed.Compression.(archives.Bz2); isBzip2 {
+		plain = newParallelBzip2(ctx, archive)
+	} else if plain, err = compressed.OpenReader(bufio.NewReaderSize(archive, 256<<10)); err != nil {
 		return err
 	}
 	defer plain.Close()
