@@ -54,8 +54,7 @@ func (b *bench) nixRestorer(s sandbox) restorer {
 	lines := strings.Fields(s.run(build...).output)
 	result, env := lines[len(lines)-1], slices.Clip(build[:slices.Index(build, "nix-build")])
 	s.run(append(env, "nix-store", "--generate-binary-cache-key", "bench", "nix.key", "nix.pub")...)
-	nixCopy := slices.Concat(env, []string{"nix", "--extra-experimental-features", "nix-command", "--option", "build-users-group", "", "copy", "-v", result})
-	nixCopy = slices.Clip(nixCopy)
+	nixCopy := slices.Clip(slices.Concat(env, []string{"nix", "--extra-experimental-features", "nix-command", "--option", "build-users-group", "", "copy", "-v", result}))
 	remote := "file://" + s.path("nix-remote")
 	s.run(append(nixCopy, "--to", remote+"?compression=zstd&secret-key="+s.path("nix.key"))...)
 	public := s.run("cat", "nix.pub").output

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/plugsmith/plugsmith/internal/reloc"
 )
 
 // Format is the version of the layout that this release reads and writes.
@@ -58,8 +60,8 @@ func Open(root string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	if strings.ContainsAny(root, ":;\n") {
-		return nil, fmt.Errorf("the cache path %q holds a colon, semicolon or newline, which the dynamic loader cannot search; choose another with --cache", root)
+	if err := reloc.CheckPath(root); err != nil {
+		return nil, fmt.Errorf("the cache's path %w; choose another with --cache", err)
 	}
 	s := &Store{root: root, heartbeat: 2 * time.Second, staleAfter: 20 * time.Second}
 	s.prepare = sync.OnceValue(s.create)

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/plugsmith/plugsmith/cache"
 	. "github.com/plugsmith/plugsmith/internal/testkit"
 )
 
@@ -161,6 +162,8 @@ func TestPlatformAndGINChoices(t *testing.T) {
 	Contains(t, plan("libfabric=./efa,gdrcopy=./gdrcopy").ok().stdout, "gin=on", "gdrcopy: use the host's")
 	Contains(t, plan("libfabric=./efa,rocm=./rocm").ok().stdout, "gpu=rocm (follows from --with rocm=./rocm)", "gin=off")
 	plan("libfabric=./efa,rocm=./rocm,gin=on").fails("requires gpu = cuda, but gpu is rocm")
+	w.write("site/recipes/aws-ofi-nccl.yaml", "extends: aws-ofi-nccl\nsource: {versions: {1.16.3: {sha256: "+cache.Sum(nil).String()+"}}}\n")
+	Contains(t, plan("libfabric=./efa,aws-ofi-nccl=1.16.3").ok().stdout, "gin=off (not on: requires version >= 1.19, but this is 1.16.3)")
 	w.write("gdrcopy/include/gdrapi.h", "int gdr_pin_buffer(void);\n")
 	plan("libfabric=./efa,gdrcopy=./gdrcopy").fails("GDRCopy 2.5 or later", "--with gdrcopy=bundled")
 	Contains(t, w.with("GDRCOPY_HOME="+w.path("gdrcopy")).run("plan", "--with=libfabric=./efa").ok().stdout, "gin=on", "gdrcopy 2.5: compile")

@@ -137,6 +137,7 @@ func TestOnlyACacheIsTakenAsOne(t *testing.T) {
 		w.run(append(command, "--cache=thesis")...).fails("not a plugsmith cache", "chapter.tex")
 	}
 	equal(t, "the folder", w.shell("ls thesis"), "chapter.tex\n")
+	w.run("build", "app", "--cache=a:b").fails(`holds ":", which the dynamic loader`)
 	w.write("cache/plugsmith-format", "2\n")
 	w.run("build", "app").fails("has format 2", "upgrade plugsmith")
 }

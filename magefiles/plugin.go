@@ -6,9 +6,10 @@ import "github.com/magefile/mage/mg"
 type Plugin mg.Namespace
 
 // Build builds what is missing, and prints the prefix.
-func (Plugin) Build(recipe, with, source, mirror, cache, site, jobs, trace *string, offline, json *bool) {
+func (Plugin) Build(recipe, with, source, mirror, cache, site, remote, jobs, trace *string, offline, rebuild, json *bool) {
 	command("build").positional(recipe).list("with", with).list("source", source).list("mirror", mirror).flag("cache", cache).
-		flag("site", site).flag("jobs", jobs).flag("trace", trace).toggle("offline", offline).toggle("json", json).run()
+		flag("site", site).flag("remote", remote).flag("jobs", jobs).flag("trace", trace).
+		toggle("offline", offline).toggle("rebuild", rebuild).toggle("json", json).run()
 }
 
 // Plan shows each choice, what would be rebuilt and why.

@@ -79,6 +79,7 @@ variants:
         # The tuner, where there is one, is in the net plugin. Naming it always keeps an older tuner out.
         NCCL_TUNER_PLUGIN: ${prefix}/lib/libnccl-net-ofi.so
     rocm:
+      requires: [version >= 1.18]
       needs: [rocm]
       build:
         configure: --with-rocm=${rocm}
@@ -115,7 +116,7 @@ variants:
 
   gin:
     on:
-      requires: [gpu = cuda]
+      requires: [gpu = cuda, version >= 1.19]
       needs: [gdrcopy]
       build:
         configure: --with-gdrcopy=${gdrcopy.with}

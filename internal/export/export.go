@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/plugsmith/plugsmith/internal/engine"
 	"github.com/plugsmith/plugsmith/internal/jobenv"
@@ -43,14 +42,10 @@ func CheckPrefix(prefix string) error {
 	if !filepath.IsAbs(prefix) || prefix == "/" {
 		return fmt.Errorf("the prefix is %q; pass the folder that the files will be used from, like /opt/nccl-plugin", prefix)
 	}
-	// The loader splits search paths at the first three, and substitutes the rest.
-	for _, special := range []string{":", ";", "\n", "$ORIGIN", "$LIB", "$PLATFORM", "${ORIGIN}", "${LIB}", "${PLATFORM}"} {
-		if strings.Contains(prefix, special) {
-			return fmt.Errorf("the prefix holds %q, which the dynamic loader does not take as text; choose another", special)
-		}
+	if err := reloc.CheckPath(prefix); err != nil {
+		return fmt.Errorf("the prefix %w; choose another", err)
 	}
-	_, err := reloc.Into("", prefix, true)
-	return err
+	return nil
 }
 
 // stage writes the export's files into the new folder dir.

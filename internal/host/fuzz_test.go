@@ -19,7 +19,7 @@ func FuzzMacros(f *testing.F) {
 
 // What a compiler says that it would run never keeps the probe's folder, which would change the key on every run.
 func FuzzDryRun(f *testing.F) {
-	const dir = "/work/probe123"
+	const dir = "/tmp/probe123"
 	f.Add("COLLECT_GCC=gcc\n /usr/lib/cc1 main.c -o " + dir + "/a.s\n \"as\" \"" + dir + "/b.o\"\n")
 	f.Fuzz(func(t *testing.T, out string) {
 		if commands, parts := parseDryRun(out, dir); strings.Contains(commands+" "+strings.Join(parts, " "), dir) {

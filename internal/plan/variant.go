@@ -106,6 +106,9 @@ func (n *Node) unmet(conditions []recipe.Condition, needs []*Node) string {
 }
 
 func (n *Node) evaluate(c recipe.Condition, needs []*Node) (holds bool, actual string) {
+	if c.Subject == recipe.OwnVersion {
+		return recipe.CompareVersions(n.Version, c.Object) >= 0, "this is " + n.Version
+	}
 	for _, choice := range n.Choices {
 		if choice.Variant == c.Subject {
 			return c.Op == recipe.Is && choice.Option == c.Object, c.Subject + " is " + choice.Option

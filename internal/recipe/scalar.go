@@ -105,6 +105,9 @@ type Condition struct {
 	Object  string
 }
 
+// OwnVersion is the subject that stands for the version being built.
+const OwnVersion = "version"
+
 // Op is a condition's operator.
 type Op string
 

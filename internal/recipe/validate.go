@@ -23,7 +23,7 @@ func (r *Recipe) validate() error {
 	for i := range r.Source.Versions {
 		faults = append(faults, r.Source.Versions[i].Value.validate(r.Source.Versions[i].Name))
 	}
-	vars, subjects := PackageVars("", "", Place{}), r.Variants.Names()
+	vars, subjects := PackageVars("", "", Place{}), append(r.Variants.Names(), OwnVersion)
 	for _, overlay := range r.Overlays() {
 		for _, need := range overlay.Needs {
 			vars.AddNeed(need.Name, Place{})
@@ -50,7 +50,7 @@ func (r *Recipe) validate() error {
 // validObject refuses a condition that can never hold, which would switch a check off without a word.
 func (r *Recipe) validObject(c Condition) error {
 	switch variant := r.Variants.Get(c.Subject); {
-	case c.Object == "" || variant != nil && c.Op != Is:
+	case c.Object == "" || variant != nil && c.Op != Is || c.Subject == OwnVersion && c.Op != AtLeast:
 		return c.At.Errorf(`%q can never hold; write "VARIANT = OPTION", "PACKAGE >= VERSION" or "PACKAGE has FEATURE"`, c.Raw)
 	case variant != nil:
 		return oneOf("option", Text{c.Object, c.At}, variant.Names()...)

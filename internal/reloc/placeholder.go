@@ -41,6 +41,20 @@ func View(dir, name string) string {
 	return head + Placeholder(name)[len(head):]
 }
 
+// CheckPath says what keeps files from working under a path, as the rest of a sentence about it.
+func CheckPath(path string) error {
+	// The loader splits search paths at the first three, and substitutes the rest.
+	for _, special := range []string{":", ";", "\n", "$ORIGIN", "$LIB", "$PLATFORM", "${ORIGIN}", "${LIB}", "${PLATFORM}"} {
+		if strings.Contains(path, special) {
+			return fmt.Errorf("holds %q, which the dynamic loader does not take as text", special)
+		}
+	}
+	if len(path) > MaxPrefix {
+		return fmt.Errorf("is over the limit of %d bytes", MaxPrefix)
+	}
+	return nil
+}
+
 // Swap replaces one string by another.
 type Swap struct {
 	from, to string
