@@ -24,6 +24,11 @@ type sample struct {
 }
 
 func measure(dir string, env []string, args ...string) sample {
+	return measureEvery(100*time.Millisecond, dir, env, args...)
+}
+
+// measureEvery looks at the command's memory at that interval.
+func measureEvery(interval time.Duration, dir string, env []string, args ...string) sample {
 	var output bytes.Buffer
 	cmd := exec.Command(args[0], args[1:]...)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = dir, env, &output, &output
@@ -31,7 +36,7 @@ func measure(dir string, env []string, args ...string) sample {
 	check(cmd.Start())
 	var own atomic.Int64
 	ended := make(chan struct{})
-	go watchMemory(cmd.Process.Pid, &own, ended)
+	go watchMemory(interval, cmd.Process.Pid, &own, ended)
 	err := cmd.Wait()
 	wall := time.Since(began)
 	if close(ended); err != nil {
@@ -40,12 +45,12 @@ func measure(dir string, env []string, args ...string) sample {
 	return sample{wall, cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss, own.Load(), output.String()}
 }
 
-func watchMemory(pid int, peak *atomic.Int64, ended <-chan struct{}) {
+func watchMemory(interval time.Duration, pid int, peak *atomic.Int64, ended <-chan struct{}) {
 	for {
 		select {
 		case <-ended:
 			return
-		case <-time.After(100 * time.Millisecond):
+		case <-time.After(interval):
 		}
 		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid)) // it may just have ended
 		var kib int64

@@ -65,7 +65,8 @@ func (b *bench) crowd() {
 		samples, began := make([]sample, count), time.Now()
 		var all sync.WaitGroup
 		for i := range samples {
-			all.Go(func() { samples[i] = s.run(b.plugsmith(s, edits{})...) })
+			// Watching the memory of each would take processor time from the build.
+			all.Go(func() { samples[i] = measureEvery(time.Hour, s.dir, s.env, b.plugsmith(s, edits{})...) })
 		}
 		all.Wait()
 		total, builds := sample{wall: time.Since(began)}, 0

@@ -58,10 +58,15 @@ build:
     - ac_cv_header_X11_Xlib_h=no
     - ac_cv_header_numa_h=no
     - ac_cv_header_infiniband_verbs_h=no
+    # Slow tests for what is not used: programs that are fully static or load themselves, and C++.
     - lt_cv_dlopen_self=no
+    - lt_cv_prog_compiler_static_works=no
+    - lt_cv_prog_compiler_rtti_exceptions=no
+    - ac_cv_prog_cxx_cxx11=no
+    - ac_cv_prog_cxx_cxx98=no
+    - CXX=no
     - --localstatedir=/var # keeps the prefix out of libhwloc.a
     - --disable-dependency-tracking
-    - CXX=no
     # configure reads the next two only if it has a pkg-config, and then never runs it. By -L and -l, since libtool
     # would nest an archive that is named by its path.
     - PKG_CONFIG=true
