@@ -115,6 +115,8 @@ func TestFailureShowsWhatMatters(t *testing.T) {
 	failure := w.run("build", "conf").fails("conf 1.10: configure failed", "command: ./configure --prefix=${prefix} --enable-thing",
 		"configure: error: libabsent is required", "config.log:", "cannot find -labsent")
 	equal(t, "stdout", failure.stdout, "")
+	w.recipe("checkout", nil, "build: {system: autotools}\n")
+	w.run("build", "checkout").fails("has no configure script", "autogen: true")
 	_, log, _ := strings.Cut(failure.stderr, "full log: ")
 	log, _, _ = strings.Cut(log, "\n")
 	Contains(t, Read(t, log), "checking for gcc", "libabsent is required")

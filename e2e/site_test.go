@@ -91,7 +91,7 @@ func TestPinOfABuiltinExtendsIt(t *testing.T) {
 	w.run("recipe", "pin", "hwloc", "2.99.1", "--mirror", "mirror").ok()
 	w.run("recipe", "pin", "hwloc", "3.0", "--url", "file://"+w.path("other.tgz")).ok()
 	Contains(t, Read(t, w.path("site/recipes/hwloc.yaml")), "extends: hwloc\n")
-	Contains(t, w.run("recipe", "show", "hwloc", "--with", "hwloc=2.99.1").ok().stdout, w.sha256("mirror/*"), "v2.99/hwloc-2.99.1.tar.bz2", "--enable-pci")
+	Contains(t, w.run("recipe", "show", "hwloc", "--with", "hwloc=2.99.1").ok().stdout, w.sha256("mirror/*"), "v2.99/hwloc-2.99.1.tar.bz2", "--enable-pci", "autogen.sh")
 	Contains(t, w.run("recipe", "show", "hwloc", "--with", "hwloc=3.0").ok().stdout, w.sha256("other.tgz"), "other.tgz")
 
 	table := strings.Join(strings.Fields(w.run("recipe", "ls").ok().stdout), " ")

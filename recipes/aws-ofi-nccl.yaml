@@ -103,6 +103,9 @@ variants:
   platform:
     aws:
       requires: [libfabric has efa, libfabric >= 1.22]
+      avoid:
+        pci: ["17db:0501", "1590:0371"]
+        because: this node has Slingshot, and the AWS platform would ask libfabric for EFA
       build:
         configure: --enable-platform-aws
     generic:

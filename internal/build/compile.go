@@ -142,6 +142,9 @@ func (j *Job) stepVars() recipe.Vars {
 }
 
 func (j *Job) runStep(ctx context.Context, step plan.Step, log *os.File, ready <-chan struct{}, speculative bool) error {
+	if step.Configures && plan.LacksConfigure(j.node.Spec.Build, j.path("src")) {
+		return j.failure(step.Name, errors.New("the source has no configure script, as in an archive of a checkout; give this version build: {autogen: true}"))
+	}
 	if err := errors.Join(j.writeWrappers(step, speculative), j.token.take(ctx)); err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/plugsmith/plugsmith/internal/atomicfile"
+	"github.com/plugsmith/plugsmith/internal/plan"
 	"github.com/plugsmith/plugsmith/internal/recipe"
 	"github.com/plugsmith/plugsmith/internal/source"
 )
@@ -58,10 +59,12 @@ func (c *recipePinCommand) Run(a *app) error {
 	case got.Digest.String():
 		a.report.Log.Info().Msgf("%s %s is already pinned to this tarball at %s", c.Name, c.Version, old.At)
 	case "":
-		if err := c.write(file, recipe.Pin{Version: c.Version, SHA256: got.Digest.String(), URL: c.URL}); err != nil {
+		pin := recipe.Pin{Version: c.Version, SHA256: got.Digest.String(), URL: c.URL}
+		pin.Autogen = r.Source.Versions.Get(c.Version) == nil && plan.LacksConfigure(r.Build, got.Tree())
+		if err := c.write(file, pin); err != nil {
 			return err
 		}
-		a.report.Log.Info().Msgf("pinned %s in %s; compare the digest with upstream's, and build it with --with %s=%s", got.From, file, c.Name, c.Version)
+		a.report.Log.Info().Msgf("pinned %[1]s %[2]s from %[3]s in %[4]s; compare the digest with upstream's, and build it with --with %[1]s=%[2]s", c.Name, c.Version, got.From, file)
 	default:
 		return old.At.Errorf("%s is pinned to %s, but %s has %s; nothing was changed. Find out why they differ before you edit the pin", c.Version, old, got.From, got.Digest)
 	}

@@ -106,8 +106,14 @@ func makeSteps(b recipe.Build, top string, variables ...recipe.Value) (steps []S
 
 // forLocalSource turns autogen on for a checkout, which unlike a release has no configure script.
 func forLocalSource(b recipe.Build, local source.Spec) recipe.Build {
-	if _, err := os.Stat(filepath.Join(local.Local, b.Dir.Raw, "configure")); err != nil && b.System.Raw == recipe.Autotools && local.IsTree() {
+	if local.IsTree() && LacksConfigure(b, local.Local) {
 		b.Autogen.Raw = "true"
 	}
 	return b
+}
+
+// LacksConfigure reports whether the build would run a configure script that the source tree does not have.
+func LacksConfigure(b recipe.Build, tree string) bool {
+	_, err := os.Stat(filepath.Join(tree, b.Dir.Raw, "configure"))
+	return err != nil && b.System.Raw == recipe.Autotools && !b.Autogen.On()
 }

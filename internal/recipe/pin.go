@@ -18,6 +18,8 @@ type Pin struct {
 	Version, SHA256 string
 	// URL is set when the recipe's own do not lead to this version.
 	URL string
+	// Autogen is set for an archive of a checkout, which has no configure script.
+	Autogen bool
 }
 
 // Unvalidated returns a recipe that need not be complete yet, as before its first pin.
@@ -38,6 +40,9 @@ func (p Pin) AddTo(file string, text []byte) ([]byte, error) {
 	version, fields := Version{SHA256: Text{Raw: p.SHA256}}, []string{"sha256: " + p.SHA256}
 	if p.URL != "" {
 		version.URLs, fields = []Value{Literal(p.URL)}, append(fields, "urls: ["+strconv.Quote(Literal(p.URL).Raw)+"]")
+	}
+	if p.Autogen {
+		version.Build.Autogen.Raw, fields = "true", append(fields, "build: {autogen: true}")
 	}
 	want.Overlay = want.With(Overlay{Source: Source{Versions: Map[Version]{{Text{Raw: p.Version}, version}}}})
 

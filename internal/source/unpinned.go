@@ -20,6 +20,9 @@ type Download struct {
 	From string
 }
 
+// Tree returns the folder that the tarball has been unpacked to.
+func (d *Download) Tree() string { return d.Path + ".tree" }
+
 // FetchUnpinned copies a release into the folder scratch from the first place that has an archive of its name.
 func (f *Fetcher) FetchUnpinned(ctx context.Context, spec Spec, scratch string) (Download, error) {
 	tried := []string{fmt.Sprintf("cannot get %s for %s %s", spec.FileName(), spec.Name, spec.Version)}
@@ -53,5 +56,5 @@ func (d *Download) save(ctx context.Context, content io.Reader) error {
 	if _, err := f.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
-	return Unpack(ctx, f, d.Path+".tree", DefaultLimits)
+	return Unpack(ctx, f, d.Tree(), DefaultLimits)
 }
