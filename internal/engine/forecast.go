@@ -97,7 +97,7 @@ func (p *Package) forecast() (Action, []string) {
 		p.Prefix = ""
 		return Restore, []string{"no intact copy for this path of the cache"}
 	}
-	p.Entry, p.Prefix, p.content = nil, "", cache.Key{}
+	p.forget()
 	nearest := store.Nearest(p.Name, p.Inputs)
 	reasons := p.reasons(nearest)
 	if _, known := p.under(); !known {

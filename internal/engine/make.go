@@ -44,7 +44,7 @@ func (m *maker) make(ctx context.Context) error {
 		case m.accepts(ctx, offer):
 			err = m.adopt(offer)
 		case m.pullOnly:
-			m.Entry, m.Prefix, m.content = nil, "", cache.Key{}
+			m.forget()
 			return nil
 		default:
 			err = m.produce(ctx)

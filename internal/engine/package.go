@@ -63,7 +63,7 @@ func (g *Graph) Ready() bool {
 func (g *Graph) forgetUnstored() {
 	for _, p := range g.Packages {
 		if p.Entry != nil && !g.Store.HasObject(p.Entry.Object.Digest) {
-			p.Entry, p.Prefix, p.content = nil, "", cache.Key{}
+			p.forget()
 		}
 	}
 }
@@ -118,9 +118,12 @@ func (p *Package) setDigest(digest cache.Digest) {
 	p.content = cache.Inputs{{Name: "digest", Value: digest.String()}, {Name: "under", Value: under.String()}}.Key()
 }
 
+// forget takes the package for missing.
+func (p *Package) forget() { p.Entry, p.Prefix, p.content = nil, "", cache.Key{} }
+
 // look takes the key's entry if it was built on the dependencies that are there now, and its prefix if that is intact.
 func (p *Package) look() {
-	p.Entry, p.Prefix, p.content = nil, "", cache.Key{}
+	p.forget()
 	under, known := p.under()
 	if !known {
 		return

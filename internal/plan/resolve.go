@@ -118,10 +118,12 @@ func (r *resolver) fromSource(ctx context.Context, node *Node, versionName strin
 			return err
 		}
 	}
-	for _, need := range node.Needs {
-		if err := rec.KnowsFeatures(need.Recipe); err != nil {
-			return err
-		}
+	needed := make([]*recipe.Recipe, len(node.Needs))
+	for i, need := range node.Needs {
+		needed[i] = need.Recipe
+	}
+	if err := rec.KnowsFeatures(needed...); err != nil {
+		return err
 	}
 	if len(node.Choices) == len(rec.Variants) { // else preflight has more to say than an unknown ${name}
 		node.Spec.Checks = slices.DeleteFunc(slices.Clone(node.Spec.Checks), func(c recipe.Check) bool { return node.unmet(c.When, node.Needs) != "" })

@@ -60,21 +60,29 @@ func (r *Recipe) validObject(c Condition) error {
 	return nil
 }
 
-// KnowsFeatures returns an error if r asks of a dependency for a feature that no copy of it can have.
-func (r *Recipe) KnowsFeatures(of *Recipe) error {
-	var features []string
-	if of.Host != nil {
-		features = of.Host.Provides.Names()
-	}
-	for _, overlay := range of.Overlays() {
-		features = append(features, Strings(overlay.Provides)...)
+// KnowsFeatures returns an error if r asks one of its dependencies for a feature that no copy of it can have.
+func (r *Recipe) KnowsFeatures(needs ...*Recipe) error {
+	if len(needs) == 0 {
+		return nil
 	}
 	return each(reflect.ValueOf(r), func(c Condition) error {
-		if c.Op != Has || c.Subject != of.Name.Raw {
+		i := slices.IndexFunc(needs, func(need *Recipe) bool { return need.Name.Raw == c.Subject })
+		if c.Op != Has || i < 0 {
 			return nil
 		}
-		return oneOf("feature", Text{c.Object, c.At}, features...)
+		return oneOf("feature", Text{c.Object, c.At}, needs[i].features()...)
 	})
+}
+
+// features lists what the host's copy, or any version or option, can provide.
+func (r *Recipe) features() (all []string) {
+	if r.Host != nil {
+		all = r.Host.Provides.Names()
+	}
+	for _, overlay := range r.Overlays() {
+		all = append(all, Strings(overlay.Provides)...)
+	}
+	return all
 }
 
 // validName keeps names and versions safe to use in paths and commands.

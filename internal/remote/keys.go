@@ -25,9 +25,6 @@ const (
 
 func (k PublicKey) String() string { return publicLabel + base64.RawURLEncoding.EncodeToString(k[:]) }
 
-// Public returns the other half of the pair.
-func (k SecretKey) Public() PublicKey { return PublicKey(k.key.Public().(ed25519.PublicKey)) }
-
 // IsKey reports whether a setting holds a key itself, and not the path of one.
 func IsKey(setting string) bool {
 	return strings.HasPrefix(setting, publicLabel) || strings.HasPrefix(setting, secretLabel)
