@@ -145,7 +145,15 @@ func TestSilentHolderIsReplacedAndDoesNoHarmOnWaking(t *testing.T) {
 	Contains(t, w.run("cache", "check").ok().stdout, " 0 damaged")
 }
 
-// Each mount stands for one NFS client: it remembers look-ups, failed ones too, for ten minutes.
+// client stands for a node that has the folder server mounted at another path, and remembers look-ups, failed ones
+// too, for some seconds.
+func (w *world) client(number int, server, at string, seconds int) *world {
+	mount := w.path("client" + strconv.Itoa(number))
+	w.shell(fmt.Sprintf("mkdir %[1]s; bindfs -o entry_timeout=%[2]d,negative_timeout=%[2]d,attr_timeout=%[2]d %[3]s %[1]s", mount, seconds, server))
+	w.t.Cleanup(func() { w.shell("fusermount3 -uz " + mount) })
+	return w.under("bwrap", "--dev-bind", "/", "/", "--bind", mount, w.path(at), "--unshare-pid", "--proc", "/proc", "--die-with-parent")
+}
+
 func TestClientsThatCacheLookUps(t *testing.T) {
 	NeedTools(t, "bindfs", "bwrap", "fusermount3")
 	w := newWorld(t)
@@ -153,10 +161,7 @@ func TestClientsThatCacheLookUps(t *testing.T) {
 	w.shell("mkdir server cache")
 	var clients []*world
 	for i := range 3 {
-		mount := w.path("client" + strconv.Itoa(i))
-		w.shell("mkdir " + mount + "; bindfs -o entry_timeout=600,negative_timeout=600,attr_timeout=600 server " + mount)
-		t.Cleanup(func() { w.shell("fusermount3 -uz " + mount) })
-		clients = append(clients, w.under("bwrap", "--dev-bind", "/", "/", "--bind", mount, w.path("cache"), "--unshare-pid", "--proc", "/proc", "--die-with-parent"))
+		clients = append(clients, w.client(i, "server", "cache", 600))
 		Contains(t, clients[i].run("plan", "app").ok().stdout, "not in the cache")
 	}
 	release := w.hold("base")

@@ -2,8 +2,10 @@ package e2e
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -87,6 +89,62 @@ func TestExportNeedsNoWritableParentAndSurvivesAKill(t *testing.T) {
 	}
 	w.wantAppAt(w.path("opt/link"))
 	equal(t, "work folders", w.shell("cd opt/x; echo .*-exporting-*"), ".plugsmith-exporting-elsewhere\n")
+}
+
+// Each mount stands for one NFS client: no lock reaches from one to another.
+func TestEveryNodeExportsToOneFolder(t *testing.T) {
+	NeedTools(t, "bindfs", "bwrap", "fusermount3")
+	w := newWorld(t)
+	w.chain()
+	w.shell("mkdir server shared")
+	var nodes []*world
+	for i := range 4 {
+		nodes = append(nodes, w.client(i, "server", "shared", 0))
+	}
+	prefix := w.path("shared/x")
+	// Each node notes the files that its job would load, at the moment when its own export ends.
+	const job = `"$0" export app --prefix "$1" >/dev/null && find "$1/bin" "$1/lib" -printf '%P %i\n' | sort && "$1/bin/app"`
+	for range 3 {
+		w.edit("site/recipes/app.yaml", "checks:", `    echo more >>"$DESTDIR$PREFIX/notes"`+"\nchecks:")
+		var jobs []*process
+		for _, node := range slices.Concat(nodes, nodes) {
+			jobs = append(jobs, node.startProgram(slices.Concat(node.wrap, []string{"sh", "-c", job, binary, prefix})...))
+		}
+		first := jobs[0].wait().ok().stdout
+		for _, p := range jobs[1:] {
+			equal(t, "the files that another node saw", p.wait().ok().stdout, first)
+		}
+		equal(t, "work folders", w.shell("find server -name '*-exporting-*'"), "")
+	}
+}
+
+func TestExportingAgainRepairsWhatWasChanged(t *testing.T) {
+	w := newWorld(t)
+	w.chain()
+	const content = "cd x; find . -printf '%P %m %l\n' | sort; find . -type f | sort | xargs cat | cksum"
+	w.run("export", "app", "--prefix", "x").ok()
+	want := w.shell(content)
+	for _, damage := range []string{"printf X 1<>x/env.sh", "chmod -x x/bin/app", "rm x/share/spare", "chmod 700 x/lib", "ln -sf where x/share/spare"} {
+		w.shell(damage)
+		w.run("export", "app", "--prefix", "x").ok()
+		equal(t, "after "+damage, w.shell(content), want)
+	}
+}
+
+func TestExportsToOneLayoutKeepEachOthersTags(t *testing.T) {
+	NeedTools(t, "skopeo")
+	w := newWorld(t)
+	w.chain()
+	w.build("app")
+	var all []*process
+	for i := range 16 {
+		all = append(all, w.start("export", "app", "--prefix", fmt.Sprint("/opt/", i), "--image", fmt.Sprint("./layout:", i)))
+	}
+	for _, p := range all {
+		p.wait().ok()
+	}
+	w.shell("for tag in $(seq 0 15); do skopeo inspect oci:layout:$tag; done")
+	equal(t, "the layout", w.shell("ls -A layout"), "blobs\nindex.json\noci-layout\n")
 }
 
 func TestExportAsTar(t *testing.T) {

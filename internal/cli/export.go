@@ -78,7 +78,7 @@ func (c *exportCommand) writer(a *app) (writer, error) {
 		return a.staged(func(_ *export.Export, files export.Archive) (string, error) { return c.Tar, files.Save(c.Tar) }), nil
 	}
 	target := filepath.Join(c.Dir, c.Prefix)
-	return func(e *export.Export) (string, error) { return target, e.ToFolder(target) }, export.CheckFolder(target)
+	return func(e *export.Export) (string, error) { return target, e.ToFolder(a.ctx, target) }, export.CheckFolder(a.ctx, target)
 }
 
 func (c *exportCommand) imageWriter(a *app) (writer, error) {

@@ -1,7 +1,7 @@
 package export
 
 import (
-	"crypto/rand"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,24 +9,27 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
-	"time"
 
-	"golang.org/x/sys/unix"
-
-	"github.com/plugsmith/plugsmith/internal/check"
+	"github.com/plugsmith/plugsmith/cache"
 	"github.com/plugsmith/plugsmith/internal/tree"
 )
 
-// workName starts the name of the folder in which an export is put together. That is inside the target, which may be
-// a mount point, or have a parent that this user cannot write.
-const workName = tree.MetaDir + "-exporting-"
-
-// isAside reports whether a name at the top of the target is neither an export's file nor a user's.
-func isAside(name string) bool { return strings.HasPrefix(name, workName) || name == "lost+found" }
-
 // CheckFolder refuses a folder that holds anything but an earlier export.
-func CheckFolder(target string) error {
+func CheckFolder(ctx context.Context, target string) error {
+	fault := findStrangers(target)
+	if fault == nil {
+		return nil
+	}
+	// Another export may have been moving its files in.
+	work, err := newWorkFolder(target)
+	if err != nil {
+		return fault
+	}
+	defer work.remove()
+	return work.inTurn(ctx, func() error { return findStrangers(target) })
+}
+
+func findStrangers(target string) error {
 	dir, err := filepath.EvalSymlinks(target)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -40,11 +43,15 @@ func CheckFolder(target string) error {
 	for _, name := range list.Files {
 		ours[name] = true
 	}
-	return walk(dir, func(name string, info fs.FileInfo) error {
+	// Other exports' work folders come and go, so an entry is judged by the listing alone.
+	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		name, _ := filepath.Rel(dir, path) // it is under dir
 		switch {
-		case name == "." && !info.IsDir():
+		case err != nil:
+			return err
+		case name == "." && !entry.IsDir():
 			return fmt.Errorf("%s is not a folder; choose another prefix", target)
-		case info.IsDir() && isAside(name):
+		case entry.IsDir() && isAside(name):
 			return fs.SkipDir
 		case name == "." || ours[name]:
 			return nil
@@ -53,31 +60,14 @@ func CheckFolder(target string) error {
 	})
 }
 
-// ToFolder writes the export into target, in place of an earlier one. No file is overwritten, so a process on this
-// machine that has loaded one keeps it.
-func (e *Export) ToFolder(target string) error {
+// ToFolder writes the export into target, in place of an earlier one that differs. No file is overwritten, so a process
+// on this machine that has loaded one keeps it.
+func (e *Export) ToFolder(ctx context.Context, target string) error {
 	_, absent := os.Stat(target)
 	if err := os.MkdirAll(target, 0o755); err != nil {
 		return err
 	}
-	lock, err := os.Open(target)
-	if err != nil {
-		return err
-	}
-	defer lock.Close()
-	_ = unix.Flock(int(lock.Fd()), unix.LOCK_EX) // some cluster filesystems have no locks
-	if err := CheckFolder(target); err != nil {
-		return err
-	}
-	removeAbandoned(target)
-	work := filepath.Join(target, workName+rand.Text())
-	if err := os.MkdirAll(work+"/old", 0o700); err != nil {
-		return err
-	}
-	if err = e.stage(work + "/new"); err == nil {
-		err = swap(target, work)
-	}
-	_ = os.RemoveAll(work) // NFS keeps a file that is open; a later export tries again
+	err := replaceContent(ctx, target, e.stage)
 	if absent != nil && err == nil {
 		return os.Chmod(target, 0o755)
 	} else if absent != nil {
@@ -86,32 +76,73 @@ func (e *Export) ToFolder(target string) error {
 	return err
 }
 
-// removeAbandoned goes by age, since the lock need not reach an export that is running on another machine.
-func removeAbandoned(target string) {
-	for _, work := range check.Glob(target, workName+"*") {
-		if info, err := os.Lstat(work); err == nil && time.Since(info.ModTime()) > time.Hour {
-			_ = os.RemoveAll(work)
-		}
+func replaceContent(ctx context.Context, target string, stage func(dir string) error) error {
+	work, err := newWorkFolder(target)
+	if err != nil {
+		return err
 	}
+	defer work.remove()
+	if err := stage(work.path("new")); err != nil {
+		return err
+	}
+	return work.inTurn(ctx, func() error {
+		if err := findStrangers(target); err != nil {
+			return err
+		}
+		removeAbandoned(target)
+		// When every node of a job exports, the first to finish is loading the files by now.
+		if holdsAllOf(target, work.path("new")) {
+			return nil
+		}
+		return swap(work)
+	})
+}
+
+// holdsAllOf compares the lists of files too, so target holds nothing more unless that is a stranger.
+func holdsAllOf(target, staged string) bool {
+	return walk(staged, func(name string, info fs.FileInfo) error {
+		if name == "." || sameFile(filepath.Join(target, name), filepath.Join(staged, name), info) {
+			return nil
+		}
+		return errors.New("differs")
+	}) == nil
+}
+
+func sameFile(path, staged string, want fs.FileInfo) bool {
+	got, err := os.Lstat(path)
+	switch {
+	case err != nil || got.Mode() != want.Mode():
+		return false
+	case want.IsDir():
+		return true
+	case got.Size() != want.Size():
+		return false
+	case want.Mode().IsRegular():
+		return sameResult(cache.SumFile, path, staged)
+	}
+	return sameResult(os.Readlink, path, staged)
+}
+
+func sameResult[T comparable](read func(string) (T, error), a, b string) bool {
+	ofA, errA := read(a)
+	ofB, errB := read(b)
+	return errA == nil && errB == nil && ofA == ofB
 }
 
 // swap moves the list of files out last and in first, so that whatever a kill leaves is still known to be an export's.
-func swap(target, work string) error {
-	old, err := listFirst(target)
-	if err != nil {
-		return err
-	}
-	fresh, err := listFirst(work + "/new")
-	if err != nil {
+func swap(work *workFolder) error {
+	old, oldErr := listFirst(work.target)
+	fresh, freshErr := listFirst(work.path("new"))
+	if err := errors.Join(oldErr, freshErr, os.Mkdir(work.path("old"), 0o700)); err != nil {
 		return err
 	}
 	for _, name := range slices.Backward(old) {
-		if err := os.Rename(filepath.Join(target, name), filepath.Join(work, "old", name)); err != nil {
+		if err := os.Rename(filepath.Join(work.target, name), work.path("old", name)); err != nil {
 			return err
 		}
 	}
 	for _, name := range fresh {
-		if err := os.Rename(filepath.Join(work, "new", name), filepath.Join(target, name)); err != nil {
+		if err := os.Rename(work.path("new", name), filepath.Join(work.target, name)); err != nil {
 			return err
 		}
 	}

@@ -1,6 +1,7 @@
 package export
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,20 +9,18 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/empty"
 	"github.com/google/go-containerregistry/pkg/v1/layout"
-	"github.com/google/go-containerregistry/pkg/v1/match"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
 	"github.com/plugsmith/plugsmith/internal/registry"
 )
-
-const tagAnnotation = "org.opencontainers.image.ref.name"
 
 // ImagePlace is where an image is: in a registry, or in a folder in the OCI layout. The zero value is scratch.
 type ImagePlace struct {
@@ -132,7 +131,8 @@ func (p ImagePlace) CheckWritable() error {
 		return nil
 	}
 	content, err := os.ReadDir(p.dir)
-	if _, marker := os.Stat(filepath.Join(p.dir, "oci-layout")); len(content) > 0 && marker != nil {
+	content = slices.DeleteFunc(content, func(entry fs.DirEntry) bool { return isAside(entry.Name()) })
+	if _, marker := os.Stat(filepath.Join(p.dir, layoutMarker)); len(content) > 0 && marker != nil {
 		return fmt.Errorf("%s holds %s and is not an OCI layout; choose an empty or new folder", p.dir, content[0].Name())
 	} else if errors.Is(err, fs.ErrNotExist) && p.dir != "" {
 		return nil
@@ -144,31 +144,7 @@ func (p ImagePlace) write(ctx context.Context, image v1.Image) error {
 	if p.ref != nil {
 		return remote.Write(p.ref, image, registry.Options(ctx)...)
 	}
-	folder, err := layout.FromPath(p.dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		folder, err = layout.Write(p.dir, empty.Index)
-	}
-	if err != nil {
-		return err
-	}
-	tag := p.tag
-	if tag == "" {
-		tag = name.DefaultTag
-	}
-	err = folder.ReplaceImage(image, match.Annotation(tagAnnotation, tag), layout.WithAnnotations(map[string]string{tagAnnotation: tag}), layout.WithPlatform(thisPlatform()))
-	if err != nil {
-		return err
-	}
-	// The library leaves layers readable by their owner alone.
-	index, err := os.Stat(filepath.Join(p.dir, "index.json"))
-	manifest, manifestErr := image.Manifest()
-	if err != nil || manifestErr != nil {
-		return errors.Join(err, manifestErr)
-	}
-	for _, layer := range manifest.Layers {
-		_ = os.Chmod(filepath.Join(p.dir, "blobs", layer.Digest.Algorithm, layer.Digest.Hex), index.Mode()&0o666) // another user's is as they left it
-	}
-	return nil
+	return addToLayout(ctx, p.dir, cmp.Or(p.tag, name.DefaultTag), image)
 }
 
 // asOCI names a layer of a Docker image as OCI does. The bytes are the same.
