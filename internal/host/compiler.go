@@ -16,7 +16,11 @@ import (
 )
 
 // factsVersion changes when interrogate does.
-const factsVersion = "2"
+const factsVersion = "3"
+
+// kernelVersion stands for all the kernel's headers, by which configure scripts choose features. They are a package of
+// their own, so the C library does not tell their release.
+const kernelVersion = "linux/version.h"
 
 // facts is what a compiler says about itself, and what must stay the same for that to hold.
 type facts struct {
@@ -55,10 +59,10 @@ func (m *Machine) interrogate(ctx context.Context, lang language, c *Compiler, e
 	if lang.variable == "CXX" {
 		source = "main.cpp"
 	}
-	if err := os.WriteFile(filepath.Join(dir, source), []byte("#include <stdio.h>\nint main(void) { return 0; }\n"), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(dir, source), []byte("#include <stdio.h>\n#include <"+kernelVersion+">\nint main(void) { return 0; }\n"), 0o600); err != nil {
 		return nil, err
 	}
-	questions := [][]string{{"-E", "-dM", source}, {"-###", source, "-o", "main"}, {"-print-prog-name=ld"}}
+	questions := [][]string{{"-E", "-dM", "-H", source}, {"-###", source, "-o", "main"}, {"-print-prog-name=ld"}}
 	for _, library := range lang.runtime {
 		questions = append(questions, []string{"-print-file-name=" + library})
 	}
@@ -68,16 +72,27 @@ func (m *Machine) interrogate(ctx context.Context, lang language, c *Compiler, e
 		asking.Go(func() { answers[i], _ = ask(question...) }) // a refusal is an answer too
 	}
 	f := &facts{Files: map[string]cache.Digest{}, Programs: map[string]string{}}
-	out, err := f.tryFlags(dir, c.Flags, func(flags ...string) (string, error) { return ask(append(flags, source, "-o", "main")...) })
+	// Linking is the slowest question, so the compiler's files are hashed meanwhile.
+	var linking sync.WaitGroup
+	var out string
+	var err error
+	linking.Go(func() {
+		out, err = f.tryFlags(dir, c.Flags, func(flags ...string) (string, error) { return ask(append(flags, source, "-o", "main")...) })
+	})
 	asking.Wait()
-	if ctx.Err() != nil {
+	m.identify(f, lang, c, answers, dir)
+	if linking.Wait(); ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the %s compiler %s cannot build a program (%w):\n%s\ninstall %s; if it needs variables from its module, name them with --pass-env",
 			lang.title, shell.Join(slices.Concat(c.Command, c.Flags)), err, strings.TrimSpace(out), lang.packages)
 	}
+	return f, nil
+}
 
+// identify turns the answers into lines of the key.
+func (m *Machine) identify(f *facts, lang language, c *Compiler, answers []string, dir string) {
 	label := lang.variable + " "
 	f.Inputs.Add(label+"command", shell.Join(append([]string{c.Name()}, c.Command[1:]...)))
 	macros := slices.DeleteFunc(strings.Split(answers[0], "\n"), func(line string) bool { return !strings.HasPrefix(line, "#define ") })
@@ -94,6 +109,11 @@ func (m *Machine) interrogate(ctx context.Context, lang language, c *Compiler, e
 	for _, answer := range answers[2:] {
 		parts = append(parts, strings.TrimSpace(answer))
 	}
+	for line := range strings.Lines(answers[0]) {
+		if header, direct := strings.CutPrefix(strings.TrimSpace(line), ". "); direct && strings.HasSuffix(header, kernelVersion) && m.watch(f, header) != "" {
+			f.Inputs.Add(label+"kernel headers", f.Files[header].String())
+		}
+	}
 	seen := map[string]bool{}
 	for _, part := range append([]string{c.Command[0]}, parts...) {
 		if path := m.watch(f, part); path != "" && !seen[path] {
@@ -102,7 +122,6 @@ func (m *Machine) interrogate(ctx context.Context, lang language, c *Compiler, e
 		}
 	}
 	m.watchScript(f, c.Command[0], map[string]bool{})
-	return f, nil
 }
 
 // tryFlags builds a program with as many of the optional flags as the compiler takes.

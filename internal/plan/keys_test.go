@@ -32,7 +32,7 @@ var reach = map[string]string{
 	"source digest": "compile", "patch content": "compile", "configure flag": "compile", "flag order": "compile", "recipe variable": "compile",
 	"option": "compile", "compiler replaced": "compile", "CFLAGS": "compile", "passed variable": "compile", "tool replaced": "compile",
 	"host header": "compile", "host library replaced": "compile", "host library's own dependency": "compile", "hwloc.h appears": "compile",
-	"header that CPPFLAGS leads to": "compile", "library that LDFLAGS leads to": "compile",
+	"header that CPPFLAGS leads to": "compile", "library that LDFLAGS leads to": "compile", "kernel headers": "compile",
 
 	"finish": "key", "check": "key", "probe code": "key", "job variable": "key", "dependency's flag": "key",
 
@@ -103,10 +103,11 @@ variants:
 	write(libraries+"/libdriver.so", Read(w.t, w.dir+"/libdriver.so")+in.pick("driver library", "a", "b"))
 	write("opt/include/deep/x.h", in.pick("header that CPPFLAGS leads to", "a", "b"))
 	write("opt/lib/libx.a", in.pick("library that LDFLAGS leads to", "a", "b"))
-	write("bin/cc", "#!/bin/sh\nexec gcc "+in.pick("compiler replaced", "-O1", "-O3")+" \"$@\"\n")
+	write("bin/cc", "#!/bin/sh\nexec gcc -isystem "+w.dir+"/system "+in.pick("compiler replaced", "-O1", "-O3")+" \"$@\"\n")
+	write("system/linux/version.h", "#define LINUX_VERSION_CODE "+in.pick("kernel headers", "1", "2")+"\n")
 	write("bin/generator", "#!/bin/sh\n"+in.pick("tool replaced", "a", "b"))
 	// Sizes and times never tell the two states apart.
-	Shell(w.t, w.dir, "find bin usr opt "+libraries+" -exec touch -d @"+in.pick("file times", "1", "2")+" {} +")
+	Shell(w.t, w.dir, "find bin usr opt system "+libraries+" -exec touch -d @"+in.pick("file times", "1", "2")+" {} +")
 
 	machine := host.New(host.Options{Private: func() (string, error) { return w.dir + "/private", nil }, Env: []string{
 		"PATH=" + w.dir + "/bin:/usr/bin:/bin" + in.pick("PATH text", "", ":/more"), "LD_LIBRARY_PATH=" + w.dir + "/" + libraries,
