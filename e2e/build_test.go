@@ -78,6 +78,37 @@ func TestEditsRebuildExactlyWhatTheyAffect(t *testing.T) {
 	equal(t, "compiled for a failing new check", w.events(), "")
 }
 
+func TestMendingAFailedCheckCompilesNothing(t *testing.T) {
+	w := newWorld(t)
+	w.chain()
+	const base, app = "site/recipes/base.yaml", "site/recipes/app.yaml"
+	w.edit(app, "run: app", "run: typo")
+	for _, step := range []struct{ name, file, from, to, compiled string }{
+		{"the first build", app, "", "", "base app"},
+		{"no edit", app, "", "", "app"},
+		{"another wrong check", app, "typo", "false", ""},
+		{"a wrong finish", app, "checks:", "finish: {merge: {into: lib/absent.a, from: absent.a}}\nchecks:", ""},
+		{"a flag", app, "$CFLAGS", "$CFLAGS -O1", "app"},
+		{"the dependency's files", base, "echo spare", "echo other", "base app"},
+		{"dropping finish", app, "finish:", "# finish:", ""},
+	} {
+		w.edit(step.file, step.from, step.to)
+		w.run("build", "app").fails("app 1.10", "failed")
+		equal(t, "compiled after "+step.name, w.events(), step.compiled)
+		equal(t, "app is cached after "+step.name, strings.Contains(w.run("cache", "ls").ok().stdout, "app"), false)
+	}
+	w.shell("for tree in tmp/*/work/0/pkg/app/packed*; do printf X 1<>$tree; done")
+	w.edit(app, "run: false", "run: exit 1")
+	w.run("build", "app").fails("check failed")
+	equal(t, "compiled after damage to the kept tree", w.events(), "app")
+
+	w.edit(app, "run: exit 1", "run: app")
+	mended := w.build("app")
+	equal(t, "the mended build", mended.outcomes()+", "+w.events(), "cached reused, ")
+	w.wantWorkingApp(mended)
+	equal(t, "digests beside a fresh build", w.cold().build("app").digests(), mended.digests())
+}
+
 func TestDigestsDoNotDependOnPlaces(t *testing.T) {
 	w := newWorld(t).with("CFLAGS=-O2 -g")
 	w.chain()

@@ -35,6 +35,8 @@ type Job struct {
 	failed plan.Step
 	// packed holds the trees that this job has made. They enter the cache only once the checks have passed.
 	packed map[cache.Digest]string
+	// unchecked is this job's compiled tree, and salvaged that of the job before it.
+	unchecked, salvaged *Unchecked
 }
 
 // NewJob gives a package an empty folder.
@@ -44,7 +46,7 @@ func (w *Workspace) NewJob(node *plan.Node, epoch cache.Epoch) (*Job, error) {
 	if j.dir = j.top; len(node.Spec.Build.Scrub) > 0 {
 		j.dir = padded(j.top)
 	}
-	return j, errors.Join(renew(j.top), os.MkdirAll(j.path("tmp"), 0o755), os.Symlink(w.viewsDir(), j.path("deps")))
+	return j, errors.Join(j.renewFolder(), os.Symlink(w.viewsDir(), j.path("deps")))
 }
 
 // shortView leads through the job's folder, so that scrubbing that path covers the search paths too.

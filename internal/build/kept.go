@@ -33,6 +33,8 @@ type Kept struct {
 	Cache  string
 	Under  map[string]cache.Object
 	Absent []string
+	// Unchecked is nil unless this job had a compiled tree of its own.
+	Unchecked *Unchecked
 }
 
 // keep leaves the folder ready for a shell.
@@ -41,7 +43,7 @@ func (j *Job) keep() error {
 	kept := Kept{
 		Folder: j.top, Package: j.node.Name, Root: j.root, When: time.Now(), Dir: j.sourceDir(), Cache: j.Store.Root(), Under: map[string]cache.Object{},
 		// With DESTDIR set, a bare make install cannot write to the placeholder prefix.
-		Env: append(j.buildEnv(vars, false), "DESTDIR="+vars[plan.DestDir]), Command: vars.ExpandAll(j.failed.Args),
+		Env: append(j.buildEnv(vars, false), "DESTDIR="+vars[plan.DestDir]), Command: vars.ExpandAll(j.failed.Args), Unchecked: j.unchecked,
 	}
 	if !exists(kept.Dir) {
 		kept.Dir = j.dir // an earlier run compiled, or the source did not unpack

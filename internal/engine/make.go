@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/rs/zerolog"
+
 	"github.com/plugsmith/plugsmith/cache"
 	"github.com/plugsmith/plugsmith/internal/build"
 )
@@ -31,7 +33,11 @@ func (m *maker) make(ctx context.Context) error {
 	offer := m.download(ctx)
 	// Another process may have published since the forecast.
 	if offer == nil && !m.pullOnly && (m.Action == Compile || m.Action == Perhaps && m.overCompile) && m.store.Entry(m.Key, m.epoch) == nil {
-		if err := m.startCompile(ctx); err != nil {
+		err := m.startJob()
+		if err == nil && m.job.Salvaged() == nil {
+			m.startCompile(ctx)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -88,9 +94,9 @@ func (m *maker) startJob() error {
 }
 
 // startWork readies the job for a stage that sees the dependencies.
-func (m *maker) startWork(outcome Outcome) error {
+func (m *maker) startWork() error {
 	if m.Outcome != Built {
-		m.Outcome = outcome
+		m.Outcome = Reused
 	}
 	if err := m.startJob(); err != nil {
 		return err
@@ -105,10 +111,7 @@ func (m *maker) startWork(outcome Outcome) error {
 	return nil
 }
 
-func (m *maker) startCompile(ctx context.Context) error {
-	if err := m.startJob(); err != nil || m.compilation != nil {
-		return err
-	}
+func (m *maker) startCompile(ctx context.Context) {
 	c := &compilation{ready: make(chan struct{}), done: make(chan struct{})}
 	if m.compilation = c; len(m.Needs) == 0 {
 		close(c.ready)
@@ -118,7 +121,6 @@ func (m *maker) startCompile(ctx context.Context) error {
 		defer close(c.done)
 		c.object, c.err = m.job.Compile(ctx, c.ready)
 	}()
-	return nil
 }
 
 func (m *maker) stopCompile() {
@@ -137,8 +139,15 @@ func (m *maker) end(keepFolder bool) {
 }
 
 func (m *maker) compile(ctx context.Context) (*cache.Step, error) {
-	if err := errors.Join(m.startWork(Built), m.startCompile(ctx)); err != nil {
+	if err := m.startWork(); err != nil {
 		return nil, err
+	}
+	if earlier := m.job.Salvaged(); earlier != nil && earlier.Stage == m.compileKey() {
+		m.Report.Say(zerolog.InfoLevel, m.Name, "takes what the failed build compiled, since only finish or the checks have changed")
+		return &cache.Step{Object: earlier.Object}, nil
+	}
+	if m.Outcome = Built; m.compilation == nil {
+		m.startCompile(ctx)
 	}
 	c := m.compilation
 	if len(m.Needs) > 0 {
@@ -151,23 +160,25 @@ func (m *maker) compile(ctx context.Context) (*cache.Step, error) {
 // produce runs the stages that have no recorded result, and publishes only when the checks have passed.
 func (m *maker) produce(ctx context.Context) (err error) {
 	s := m.recordedStages()
-	if s.compiled != nil {
-		m.stopCompile() // early cut-off
-	} else if s.compiled, err = m.compile(ctx); err != nil {
-		return err
+	if s.compiled == nil {
+		if s.compiled, err = m.compile(ctx); err != nil {
+			return err
+		}
+		m.job.NoteCompiled(m.compileKey(), s.compiled.Object)
 	}
+	m.stopCompile() // early cut-off, if it is still running
 	if s.finished == nil && len(m.Finish) == 0 {
 		s.finished = s.compiled
 	}
 	if s.finished == nil {
 		s.finished = new(cache.Step)
-		if err = m.startWork(Reused); err == nil {
+		if err = m.startWork(); err == nil {
 			s.finished.Object, err = m.job.Finish(ctx, s.compiled.Object)
 		}
 	}
 	if s.checked == nil && err == nil {
 		s.checked = &cache.Step{Object: s.finished.Object}
-		if err = m.startWork(Reused); err == nil {
+		if err = m.startWork(); err == nil {
 			s.checked.Deferred, err = m.job.Check(ctx, s.finished.Object)
 		}
 	}
