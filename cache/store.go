@@ -12,6 +12,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/plugsmith/plugsmith/internal/reloc"
 )
 
@@ -141,6 +143,15 @@ func (s *Store) create() error {
 		return err
 	}
 	return os.Remove(probe)
+}
+
+// Writable reports, without writing, whether this user may write the cache or create it.
+func (s *Store) Writable() bool {
+	for dir := s.path(staging); ; dir = filepath.Dir(dir) {
+		if err := unix.Access(dir, unix.W_OK); !errors.Is(err, fs.ErrNotExist) {
+			return err == nil
+		}
+	}
 }
 
 // Denied reports whether err says that this user may not write the cache, as opposed to a passing fault.

@@ -61,6 +61,8 @@ func TestPushThenPull(t *testing.T) {
 			w.shell("rm base.tar.gz app.tar.gz")
 
 			node := w.cold()
+			Contains(t, node.run("plan", "app").ok().stdout, "base 1.10: pull from the remote", "app 1.10: pull from the remote")
+			Contains(t, node.with("CFLAGS=-O0").run("plan", "app").ok().stdout, "base 1.10: compile", "not pulled: the remote has no entry")
 			pulled := node.build("app", "-v", "--trace", "tmp/trace")
 			equal(t, "a cold build", pulled.outcomes()+", "+w.events(), "pulled pulled, ")
 			equal(t, "digests", pulled.digests(), pushed.digests())

@@ -3,6 +3,8 @@ package e2e
 import (
 	"strings"
 	"testing"
+
+	. "github.com/plugsmith/plugsmith/internal/testkit"
 )
 
 const team, alice, bob = 61000, 61001, 61002
@@ -43,6 +45,7 @@ func TestReadOnlyCacheServesHitsAndFallsBack(t *testing.T) {
 	equal(t, "said so", strings.Contains(own.log, "cannot write the cache "+w.path("cache")), true)
 	user.wantWorkingApp(own)
 	equal(t, "again", user.build("app").outcomes(), "cached cached")
+	Contains(t, user.run("plan", "app").ok().stdout, "app 1.10: cached", own.Prefix)
 
 	homeless := user.with("HOME=/nonexistent")
 	temporary := homeless.build("app")

@@ -122,11 +122,7 @@ func (a *app) look(name string) (*engine.Graph, error) {
 	if err != nil {
 		return nil, err
 	}
-	store, err := a.engine.Store()
-	if err != nil {
-		return nil, err
-	}
-	return engine.Look(store, p), nil
+	return a.engine.Look(p)
 }
 
 // RecipeArg is the argument of the commands that build.

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/plugsmith/plugsmith/internal/host"
 	"github.com/plugsmith/plugsmith/internal/node/doctor"
 	"github.com/plugsmith/plugsmith/internal/node/report"
@@ -113,7 +111,7 @@ func cacheFinding(a *app) report.Finding {
 		size += entry.Size
 	}
 	text := fmt.Sprintf("%s holds %s, %s", store.Root(), report.Count(len(entries), "build"), byteSize(size))
-	if err := unix.Access(store.Root(), unix.W_OK); err != nil && !os.IsNotExist(err) {
+	if !store.Writable() {
 		text += "; it is read-only, so new builds go to your own"
 	}
 	return checkCache.Pass("%s", text)

@@ -28,7 +28,7 @@ func (c *planCommand) Run(a *app) error {
 	}
 	var all []forecastJSON
 	var text strings.Builder
-	for _, f := range graph.Forecast() {
+	for _, f := range a.engine.Forecast(a.ctx, graph) {
 		entry := forecastJSON{packageJSON: packageAsJSON(f.Package), Action: f.Action, Reasons: f.Reasons, Why: f.Why, Choices: f.Choices}
 		for _, need := range f.Needs {
 			entry.Needs = append(entry.Needs, need.Name)
@@ -38,6 +38,9 @@ func (c *planCommand) Run(a *app) error {
 		}
 		all = append(all, entry)
 		writeForecast(&text, entry, f.Source.Local)
+	}
+	if err := a.ctx.Err(); err != nil {
+		return err
 	}
 	if a.JSON {
 		return printJSON(map[string]any{"packages": all})

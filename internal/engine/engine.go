@@ -68,6 +68,23 @@ func (e *Engine) open(root string) (*cache.Store, error) {
 // Store returns the first cache, whether or not it can be written.
 func (e *Engine) Store() (*cache.Store, error) { return e.open(e.roots()[0]) }
 
+// Look returns what Build would find: in the first cache that has it all, or that can be written.
+func (e *Engine) Look(p *plan.Plan) (graph *Graph, err error) {
+	var lower *cache.Store
+	for _, root := range e.roots() {
+		store, err := e.open(root)
+		if err != nil {
+			return nil, err
+		}
+		store.ReadThrough(lower)
+		if graph = Look(store, p); graph.Ready() || store.Writable() {
+			break
+		}
+		lower = store
+	}
+	return graph, nil
+}
+
 // Build makes every package of the plan usable. Where writing is denied it moves on to the next cache, and still
 // uses what the earlier ones hold.
 func (e *Engine) Build(ctx context.Context, p *plan.Plan) (*Graph, error) {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -57,6 +58,7 @@ const (
 	Nothing Action = "cached"
 	Restore Action = "restore from the cache"
 	Reuse   Action = "finish or check again"
+	Pull    Action = "pull from the remote"
 	// Perhaps is for a package whose own inputs are unchanged, over one that has to be rebuilt.
 	Perhaps Action = "compile if a dependency's digest changes"
 	Compile Action = "compile"
@@ -69,8 +71,30 @@ type Forecast struct {
 	Reasons []string
 }
 
-// Forecast says what a build would do. It changes nothing in the cache.
-func (g *Graph) Forecast() []Forecast {
+// Forecast says what a build would do with no remote. It changes nothing in the cache.
+func (g *Graph) Forecast() []Forecast { return g.forecast(func(*Forecast) {}) }
+
+// Forecast is the graph's own, with what the remote would spare.
+func (e *Engine) Forecast(ctx context.Context, g *Graph) []Forecast {
+	return g.forecast(func(f *Forecast) {
+		if e.Remote == nil || f.Action != Compile && f.Action != Perhaps {
+			return
+		}
+		record, err := e.find(ctx, f.Package)
+		if err == nil {
+			err = f.fits(&record.Entry)
+		}
+		if err != nil {
+			f.Reasons = append(f.Reasons, "not pulled: "+err.Error())
+			return
+		}
+		f.Action = Pull
+		f.setDigest(record.Entry.Object.Digest)
+	})
+}
+
+// forecast lets amend change each package's forecast before its dependents' are made.
+func (g *Graph) forecast(amend func(*Forecast)) []Forecast {
 	var all []Forecast
 	if !g.Ready() {
 		g.forgetUnstored() // whatever work there is may need a hit's stored tree
@@ -86,6 +110,7 @@ func (g *Graph) Forecast() []Forecast {
 			p.Prefix = ""
 			f.Action, f.Reasons = p.forecast()
 		}
+		amend(&f)
 		all = append(all, f)
 	}
 	return all

@@ -107,18 +107,25 @@ func (e *Engine) warnOfRemote(name string, fault error) {
 	})
 }
 
-// accepts reports whether the offered entry was built on the very dependencies that are here.
+// fits requires that the offered entry was built on the very dependencies that are here.
+func (p *Package) fits(offer *cache.Entry) error {
+	if under, known := p.under(); !known {
+		return miss("what it is built on is missing, and must get the digests that the remote's entry was built on")
+	} else if under != offer.Under {
+		return miss("the remote's entry was built on dependencies with other digests")
+	}
+	return nil
+}
+
 func (m *maker) accepts(ctx context.Context, offer *cache.Entry) bool {
 	if offer == nil {
 		return false
 	}
-	under, known := m.under()
-	if !known {
-		m.passOver(ctx, miss("what it is built on is missing"))
-	} else if under != offer.Under {
-		m.passOver(ctx, miss("the remote's entry was built on dependencies with other digests"))
+	misfit := m.fits(offer)
+	if misfit != nil {
+		m.passOver(ctx, misfit)
 	}
-	return known && under == offer.Under
+	return misfit == nil
 }
 
 // adopt records the offer as if its stages had run here, so that a later edit to finish or checks compiles nothing.
