@@ -13,10 +13,11 @@ import (
 // Unavailable skips the test, or fails it in CI, where scripts/test has installed everything.
 func Unavailable(t testing.TB, why string) {
 	t.Helper()
+	why += "; scripts/test sets it up, given apt-get, micromamba and npm"
 	if os.Getenv("CI") != "" {
-		t.Fatalf("%s; scripts/test sets it up", why)
+		t.Fatal(why)
 	}
-	t.Skipf("%s; scripts/test sets it up", why)
+	t.Skip(why)
 }
 
 // NeedTools calls Unavailable unless every tool is on the PATH.
