@@ -24,7 +24,7 @@ func (s *Store) Check() (Checked, error) {
 		var err error
 		if it.area == prefixes {
 			damage := VerifyPrefix(it.path, true)
-			if !errors.Is(damage, ErrDamaged) || exists(filepath.Join(it.path, droppedName)) {
+			if !errors.Is(damage, ErrDamaged) || isDropped(it.path) {
 				continue
 			}
 			result.Dropped = append(result.Dropped, damage.Error())
@@ -38,6 +38,11 @@ func (s *Store) Check() (Checked, error) {
 		}
 	}
 	return result, errors.Join(faults...)
+}
+
+// isDropped reports whether the damage is known, or was only gc at work: it drops a prefix before it removes it.
+func isDropped(prefix string) bool {
+	return exists(filepath.Join(prefix, droppedName)) || len(names(prefix)) == 0 || !errors.Is(VerifyPrefix(prefix, true), ErrDamaged)
 }
 
 func exists(path string) bool {

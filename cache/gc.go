@@ -141,50 +141,65 @@ func (s *Store) abandonedStaging() (all []*item) {
 	return all
 }
 
+// remove takes it for done when another gc has been faster.
 func (s *Store) remove(it *item) error {
-	switch {
-	case it.area == entries:
-		key, _ := ParseDigest(filepath.Base(it.path))
-		var files []string
-		for _, f := range s.readKeyDir(Key(key)).files {
-			files = append(files, f.name)
-		}
-		return removeListed(it.path, append(files, ""))
-	case it.manifest != nil:
-		return removePrefix(it)
+	if it.area != entries && it.manifest == nil {
+		return os.RemoveAll(it.path)
 	}
-	return os.RemoveAll(it.path)
-}
-
-// removePrefix leaves files that someone else has put there, and then the manifest too, which tells them apart.
-func removePrefix(it *item) error {
-	var files []string
-	for _, file := range slices.Backward(it.manifest.Files) {
-		files = append(files, file.Path)
-	}
-	if err := removeListed(it.path, files); err != nil || len(names(it.path)) > 1 {
-		return err
-	}
-	return removeListed(it.path, []string{manifestName, droppedName, tree.MetaDir, ""})
-}
-
-// removeListed removes files, and folders that are empty; "" is dir itself. No link is followed out of dir.
-func removeListed(dir string, files []string) error {
-	root, err := os.OpenRoot(dir)
+	// Through one handle, so that no link is followed out, and a folder that takes the name meanwhile is safe.
+	root, err := os.OpenRoot(it.path)
 	if err != nil {
-		return err
+		return unlessGone(err)
 	}
 	defer root.Close()
-	var faults []error
-	for _, name := range files {
-		if name == "" {
-			err = os.Remove(dir)
-		} else {
-			err = root.Remove(name)
-		}
-		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTEMPTY) {
-			faults = append(faults, err)
-		}
+	if info, err := root.Stat("."); err != nil || !info.ModTime().Equal(it.lastUse) {
+		return unlessGone(err)
 	}
-	return errors.Join(faults...)
+	if it.area == entries {
+		err = s.emptyEntry(root)
+	} else {
+		err = emptyPrefix(root, it.manifest)
+	}
+	return errors.Join(err, unlessGone(os.Remove(it.path)))
+}
+
+func (s *Store) emptyEntry(root *os.Root) error {
+	key, _ := ParseDigest(filepath.Base(root.Name()))
+	var files []string
+	for _, f := range s.readKeyDir(Key(key)).files {
+		files = append(files, f.name)
+	}
+	return removeListed(root, files...)
+}
+
+// emptyPrefix leaves files that someone else has put there, and then the manifest too, which tells them apart.
+func emptyPrefix(root *os.Root, m *manifest) error {
+	// First, so that cache check does not take the removal for damage.
+	if err := unlessGone(root.Rename(manifestName, droppedName)); err != nil {
+		return err
+	}
+	var files []string
+	for _, file := range slices.Backward(m.Files) {
+		files = append(files, file.Path)
+	}
+	if err := removeListed(root, files...); err != nil || len(names(root.Name())) > 1 {
+		return err
+	}
+	return removeListed(root, droppedName, tree.MetaDir)
+}
+
+// removeListed removes files, and folders that are empty.
+func removeListed(root *os.Root, files ...string) (err error) {
+	for _, name := range files {
+		err = errors.Join(err, unlessGone(root.Remove(name)))
+	}
+	return err
+}
+
+// unlessGone drops the errors that leave gc nothing to do: the file is gone, or the folder holds someone else's.
+func unlessGone(err error) error {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ESTALE) || errors.Is(err, syscall.ENOTEMPTY) {
+		return nil
+	}
+	return err
 }

@@ -55,7 +55,7 @@ type manifestFile struct {
 
 const (
 	manifestName = tree.MetaDir + "/manifest.json"
-	// droppedName is what cache check renames a manifest to, so that gc still knows which files are the cache's.
+	// droppedName is what cache check and gc rename a manifest to, so that gc still knows which files are the cache's.
 	droppedName = tree.MetaDir + "/manifest.dropped"
 )
 

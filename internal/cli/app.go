@@ -116,6 +116,13 @@ func (a *app) realize(name string, by func(context.Context, *plan.Plan) (*engine
 	return by(a.ctx, p)
 }
 
+// withObjects builds a recipe for use, which reads its stored trees.
+func (a *app) withObjects(name string, use func(*engine.Graph) error) (*engine.Graph, error) {
+	return a.realize(name, func(ctx context.Context, p *plan.Plan) (*engine.Graph, error) {
+		return a.engine.WithObjects(ctx, p, use)
+	})
+}
+
 // look returns what the cache has for a recipe, and builds nothing.
 func (a *app) look(name string) (*engine.Graph, error) {
 	p, err := a.plan(name)

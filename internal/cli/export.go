@@ -8,6 +8,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/plugsmith/plugsmith/internal/engine"
 	"github.com/plugsmith/plugsmith/internal/export"
 )
 
@@ -43,12 +44,13 @@ func (c *exportCommand) Run(a *app, parsed *kong.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	graph, err := a.realize(c.Recipe, a.engine.BuildObjects)
-	if err != nil {
+	e := &export.Export{Prefix: c.Prefix, Dev: c.Dev}
+	var written string
+	_, err = a.withObjects(c.Recipe, func(graph *engine.Graph) (err error) {
+		e.Graph = graph
+		written, err = write(e)
 		return err
-	}
-	e := &export.Export{Graph: graph, Prefix: c.Prefix, Dev: c.Dev}
-	written, err := write(e)
+	})
 	if err != nil {
 		return err
 	}

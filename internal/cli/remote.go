@@ -99,11 +99,11 @@ func (c *cachePushCommand) Run(a *app) error {
 	if len(a.PublicKey) == 0 {
 		a.engine.Remote = nil // a machine that only pushes needs no warning that it cannot pull
 	}
-	graph, err := a.realize(c.Recipe, a.engine.BuildObjects)
-	if err != nil {
+	var pushed []pushedJSON
+	graph, err := a.withObjects(c.Recipe, func(graph *engine.Graph) (err error) {
+		pushed, err = a.push(graph, to, secret)
 		return err
-	}
-	pushed, err := a.push(graph, to, secret)
+	})
 	if err != nil {
 		return err
 	}

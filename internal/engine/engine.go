@@ -40,7 +40,8 @@ type goal struct {
 	objects bool
 	// pullOnly forbids all work but pulling.
 	pullOnly bool
-	// then runs on the finished graph. Like the build, it moves on to the next cache where writing is denied.
+	// then runs on the finished graph. Like the build, it is tried again after damage, and in the next cache where
+	// writing is denied.
 	then func(*Graph) error
 }
 
@@ -91,9 +92,10 @@ func (e *Engine) Build(ctx context.Context, p *plan.Plan) (*Graph, error) {
 	return e.reach(ctx, p, goal{})
 }
 
-// BuildObjects is Build for callers that go on to read the packages' stored trees.
-func (e *Engine) BuildObjects(ctx context.Context, p *plan.Plan) (*Graph, error) {
-	return e.reach(ctx, p, goal{objects: true})
+// WithObjects is Build, followed by use, which may read the packages' stored trees. If gc takes one of those meanwhile,
+// it is built again and use is called again.
+func (e *Engine) WithObjects(ctx context.Context, p *plan.Plan, use func(*Graph) error) (*Graph, error) {
+	return e.reach(ctx, p, goal{objects: true, then: use})
 }
 
 func (e *Engine) reach(ctx context.Context, p *plan.Plan, g goal) (*Graph, error) {
@@ -110,9 +112,6 @@ func (e *Engine) reach(ctx context.Context, p *plan.Plan, g goal) (*Graph, error
 			e.Report.Log.Warn().Msgf("no --cache and no home folder; using %s", store.Root())
 		}
 		graph, err := e.buildIn(ctx, store, p, g)
-		if err == nil && g.then != nil {
-			err = g.then(graph)
-		}
 		if !store.Denied(err) {
 			return graph, err
 		}
@@ -133,11 +132,18 @@ func (e *Engine) buildIn(ctx context.Context, store *cache.Store, p *plan.Plan, 
 			graph.forgetUnstored()
 		}
 		if end(); graph.Ready() {
-			e.conclude(graph, outcomes)
-			return graph, nil
+			if e.conclude(graph, outcomes); g.then == nil {
+				return graph, nil
+			}
+			if err = g.then(graph); !errors.Is(err, cache.ErrDamaged) {
+				return graph, err
+			}
 		}
 		if round == rounds {
-			return nil, errors.Join(fmt.Errorf("files keep vanishing from the cache %s; check for a purge or a faulty filesystem", store.Root()), err)
+			return nil, errors.Join(fmt.Errorf("files keep vanishing from the cache %s; check for a purge, a loop of cache gc or invalidate, or a faulty filesystem", store.Root()), err)
+		}
+		if graph.Ready() {
+			continue
 		}
 		for _, pkg := range graph.Packages {
 			if pkg.Entry != nil {

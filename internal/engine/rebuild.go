@@ -19,7 +19,7 @@ import (
 // Rebuild is Build, and then compiles and finishes every package again, past the recorded stages, ccache and the
 // remote. Its error lists the files that differ. The cache keeps what it had.
 func (e *Engine) Rebuild(ctx context.Context, p *plan.Plan) (*Graph, error) {
-	return e.reach(ctx, p, goal{objects: true, then: func(graph *Graph) error { return e.rebuild(ctx, p, graph) }})
+	return e.WithObjects(ctx, p, func(graph *Graph) error { return e.rebuild(ctx, p, graph) })
 }
 
 // rebuild builds each package on the cached dependencies, so that a difference shows only where it arises.
@@ -77,10 +77,13 @@ func (m *maker) remake(ctx context.Context) (differences []string, err error) {
 	m.Report.Done(m.Name, "rebuilt to other bytes")
 	cached, cachedErr := m.contents(m.Entry.Object.Digest)
 	rebuilt, rebuiltErr := m.contents(object.Digest)
+	if err := errors.Join(cachedErr, rebuiltErr); err != nil {
+		return nil, err
+	}
 	for _, difference := range compare(cached, rebuilt) {
 		differences = append(differences, m.Name+": "+difference)
 	}
-	return differences, errors.Join(cachedErr, rebuiltErr)
+	return differences, nil
 }
 
 func (m *maker) contents(object cache.Digest) (map[string]tree.Content, error) {
