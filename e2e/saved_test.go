@@ -67,6 +67,7 @@ build:
 		}, ""},
 		"digest with its file name": {[]string{recipe}, replace(`(\w{64})`, "$1  tiny.tar.gz"), "is not 64 hex digits"},
 		"tabs":                      {yamlFiles, replace(`(?m)^  `, "\t"), "indent with spaces"},
+		"Markdown fence":            {yamlFiles, replace(`(?s)^(.*)$`, "```yaml\n$1```\n"), "remove the ``` lines"},
 		"Latin-1":                   {yamlFiles, func(text string) string { return "# Jos\xe9\n" + text }, "save it as UTF-8"},
 		"UTF-16 patch":              {[]string{patch}, asUTF16, "save it as UTF-8"},
 		"oversized":                 {yamlFiles, replace(`$`, strings.Repeat("# padding\n", 200_000)), "over the limit of 1024 KiB"},

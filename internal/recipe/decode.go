@@ -70,6 +70,8 @@ func syntaxError(file string, err error) error {
 		return fmt.Errorf("%s is nested too deeply; close its brackets, and keep to %d levels", file, maxYAMLDepth)
 	case strings.Contains(text, "UTF-8") || strings.Contains(text, "control characters"):
 		return fmt.Errorf("%s: not valid YAML: %s; save it as UTF-8", file, text)
+	case text == "found character that cannot start any token": // the parser does not number the first line
+		return Pos{file, 1}.Errorf("not valid YAML: a tab, @ or ` starts a value; indent with spaces, and remove the ``` lines of text pasted from Markdown")
 	}
 	if number, cause, ok := strings.Cut(strings.TrimPrefix(text, "line "), ": "); ok {
 		if line, notNumber := strconv.Atoi(number); notNumber == nil {
