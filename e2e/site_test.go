@@ -98,6 +98,13 @@ func TestPinOfABuiltinExtendsIt(t *testing.T) {
 	Contains(t, table, "hwloc site 2.12.0* 2.12.2 2.99.1 3.0 hwloc=system|bundled", "aws-ofi-nccl built in - 1.22.0*")
 }
 
+func TestPinsSideBySideAreAllKept(t *testing.T) {
+	w := newWorld(t)
+	w.shell("mkdir tree mirror; for i in $(seq 16); do echo $i >tree/README; tar -cjf mirror/hwloc-3.$i.0.tar.bz2 tree; done")
+	w.startProgram("sh", "-c", `seq -f 3.%g.0 16 | xargs -P 16 -n 1 "$0" recipe pin --mirror mirror hwloc`, binary).wait().ok()
+	equal(t, "pins", strings.Count(Read(t, w.path("site/recipes/hwloc.yaml")), "sha256"), 16)
+}
+
 func TestBuiltinRecipesPassLint(t *testing.T) {
 	w, _ := realWorld(t)
 	w.run("recipe", "lint").ok()

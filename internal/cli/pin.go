@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/plugsmith/plugsmith/internal/atomicfile"
 	"github.com/plugsmith/plugsmith/internal/plan"
 	"github.com/plugsmith/plugsmith/internal/recipe"
@@ -61,7 +63,7 @@ func (c *recipePinCommand) Run(a *app) error {
 	case "":
 		pin := recipe.Pin{Version: c.Version, SHA256: got.Digest.String(), URL: c.URL}
 		pin.Autogen = r.Source.Versions.Get(c.Version) == nil && plan.LacksConfigure(r.Build, got.Tree())
-		if err := c.write(file, pin); err != nil {
+		if err := c.write(a.Site, file, pin); err != nil {
 			return err
 		}
 		a.report.Log.Info().Msgf("pinned %[1]s %[2]s from %[3]s in %[4]s; compare the digest with upstream's, and build it with --with %[1]s=%[2]s", c.Name, c.Version, got.From, file)
@@ -76,7 +78,12 @@ func (c *recipePinCommand) Run(a *app) error {
 	return err
 }
 
-func (c *recipePinCommand) write(file string, pin recipe.Pin) error {
+func (c *recipePinCommand) write(site, file string, pin recipe.Pin) error {
+	// Pins that are started side by side must not write over each other's lines.
+	if lock, err := os.Open(site); err == nil {
+		defer lock.Close()
+		_ = unix.Flock(int(lock.Fd()), unix.LOCK_EX) // some cluster filesystems have no locks
+	}
 	text, err := os.ReadFile(file)
 	if errors.Is(err, fs.ErrNotExist) {
 		text, err = fmt.Appendf(nil, "name: %s\nextends: %[1]s\n", c.Name), nil
