@@ -18,6 +18,7 @@ func FuzzPatch(f *testing.F) {
 	f.Add("diff --git a/text b/text\ndeleted file mode 100644\n--- a/text\n+++ /dev/null\n@@ -1,3 +0,0 @@\n-one\n-two\n-three\n")
 	f.Add("--- /dev/null\n+++ b/../out\n@@ -0,0 +1 @@\n+x\n")
 	f.Add("--- a/text\n+++ b/text\n@@ -9223372036854775807,1 +1 @@\n-one\n+1\n@@ -1,0 +1 @@\n+x\n")
+	f.Add("\n+++ 0")
 	f.Fuzz(func(t *testing.T, text string) {
 		dir := t.TempDir()
 		patch := source.NewPatch("p.patch", []byte(text))

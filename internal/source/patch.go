@@ -26,7 +26,11 @@ type Patch struct {
 // have none, since they then belong to the patched lines.
 func NewPatch(name string, text []byte) Patch {
 	text = bytes.TrimPrefix(text, []byte("\ufeff"))
-	if _, header, _ := bytes.Cut(text, []byte("\n+++ ")); firstLineEndsInCRLF(text) && len(header) == 0 || firstLineEndsInCRLF(header) {
+	header, _, hasHeader := bytes.Cut(text, []byte("\n+++ "))
+	if !hasHeader { // as in a rename
+		header, _, _ = bytes.Cut(text, []byte("\n"))
+	}
+	if bytes.HasSuffix(header, []byte("\r")) {
 		text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
 	}
 	if !bytes.HasSuffix(text, []byte("\n")) {
@@ -37,11 +41,6 @@ func NewPatch(name string, text []byte) Patch {
 
 // Text returns the diff as it is applied.
 func (p Patch) Text() []byte { return p.text }
-
-func firstLineEndsInCRLF(text []byte) bool {
-	line, _, _ := bytes.Cut(text, []byte("\n"))
-	return bytes.HasSuffix(line, []byte("\r"))
-}
 
 // Digest identifies the patch's content. Editors add blank lines at the end, and strip the space from an empty line of
 // context; neither changes what the patch does.
