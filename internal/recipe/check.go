@@ -40,7 +40,7 @@ type Contents struct {
 
 // Probe is a C program that is compiled against the package and must exit 0.
 type Probe struct {
-	Source Text    `yaml:"source"`
+	Source Text    `yaml:"source" need:"true"`
 	Link   []Value `yaml:"link"`
 	Args   []Value `yaml:"args"`
 	// Code is the content of Source, which is a file in the recipes folder.

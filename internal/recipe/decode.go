@@ -82,8 +82,8 @@ func syntaxError(file string, err error) error {
 }
 
 type decoder struct {
-	file  string
-	nodes int
+	file           string
+	nodes, scalars int
 }
 
 func (d *decoder) at(n *yaml.Node) Pos { return Pos{d.file, n.Line} }
@@ -112,6 +112,7 @@ func (d *decoder) decode(n *yaml.Node, v reflect.Value, depth int) error {
 		if n.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {
 			n.Value = strings.TrimRight(n.Value, "\n") // else a key would depend on whether the file ends in a newline
 		}
+		d.scalars++
 		return v.Addr().Interface().(scalar).parse(Text{n.Value, d.at(n)})
 	case v.Kind() == reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))
@@ -129,11 +130,13 @@ func (d *decoder) list(n *yaml.Node, v reflect.Value, depth int) error {
 	}
 	v.Set(reflect.MakeSlice(v.Type(), len(items), len(items)))
 	for i, item := range items {
-		if isEmpty(item) {
-			return d.at(item).Errorf("empty list item; fill it in or remove it")
-		}
+		before := d.scalars
 		if err := d.decode(item, v.Index(i), depth); err != nil {
 			return err
+		}
+		// Only scalars remember their place, so nothing later could say where this item is.
+		if d.scalars == before {
+			return d.at(item).Errorf("empty list item; fill it in or remove it")
 		}
 	}
 	return nil
@@ -158,7 +161,26 @@ func (d *decoder) mapping(n *yaml.Node, v reflect.Value, depth int) error {
 			return err
 		}
 	}
+	return d.complete(n, v)
+}
+
+// complete requires the fields of a struct that are tagged need:"true".
+func (d *decoder) complete(n *yaml.Node, v reflect.Value) error {
+	if v.Kind() != reflect.Struct {
+		return nil
+	}
+	fields := fieldsOf(v.Type())
+	for _, i := range fields.needed {
+		if isBlank(v.FieldByIndex(fields.indexes[i])) {
+			return d.at(n).Errorf("%s is missing here; add it", fields.names[i])
+		}
+	}
 	return nil
+}
+
+func isBlank(v reflect.Value) bool {
+	text, isText := reflect.TypeAssert[Text](v)
+	return v.IsZero() || isText && text.Raw == "" || v.Kind() == reflect.Slice && v.Len() == 0
 }
 
 // slot returns the part of a struct or Map that name fills.
@@ -180,6 +202,7 @@ func slot(v reflect.Value, name Text) (reflect.Value, error) {
 type taggedFields struct {
 	names   []string
 	indexes [][]int
+	needed  []int
 }
 
 // Every hit decodes recipes, and asking reflect again for each line would be a fifth of that.
@@ -197,6 +220,9 @@ func fieldsOf(t reflect.Type) taggedFields {
 	return remembered(&knownFields, t, func() (all taggedFields) {
 		for _, field := range reflect.VisibleFields(t) {
 			if tag := field.Tag.Get("yaml"); tag != "" {
+				if field.Tag.Get("need") != "" {
+					all.needed = append(all.needed, len(all.names))
+				}
 				all.names, all.indexes = append(all.names, tag), append(all.indexes, field.Index)
 			}
 		}

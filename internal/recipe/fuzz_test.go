@@ -30,6 +30,8 @@ func addBuiltins(f *testing.F) {
 func FuzzRecipe(f *testing.F) {
 	addBuiltins(f)
 	f.Add([]byte("extends: hwloc\ndrop: [libpciaccess]\nhost: {checks: &a [*a]}\n"))
+	f.Add([]byte("extends: hwloc\nchecks:\n  - load:\n"))
+	f.Add([]byte("extends: hwloc\nfinish: {merge: {}, remove: x}\n"))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		library, err := recipe.Open(recipe.Folder{FS: fstest.MapFS{"recipes/x.yaml": {Data: text}}}, recipe.Folder{FS: plugsmith.Builtin})
 		Must(t, err)

@@ -108,8 +108,8 @@ type Only struct {
 
 // Explain translates a known line of a failed build's log.
 type Explain struct {
-	Log   Text `yaml:"log"`
-	Means Text `yaml:"means"`
+	Log   Text `yaml:"log" need:"true"`
+	Means Text `yaml:"means" need:"true"`
 }
 
 // Finish is one step applied to the installed tree. Exactly one field is set.
@@ -121,14 +121,14 @@ type Finish struct {
 
 // Program is a small C program that is compiled and stored with the package.
 type Program struct {
-	Into    Text   `yaml:"into"`
-	Program *Probe `yaml:"program"`
+	Into    Text   `yaml:"into" need:"true"`
+	Program *Probe `yaml:"program" need:"true"`
 }
 
 // Merge adds other static archives' objects to one of the package's own.
 type Merge struct {
-	Into Text    `yaml:"into"`
-	From []Value `yaml:"from"`
+	Into Text    `yaml:"into" need:"true"`
+	From []Value `yaml:"from" need:"true"`
 }
 
 // Host says how to find a copy that is already installed.

@@ -147,16 +147,11 @@ func (o *Overlay) validate() error {
 	for _, step := range o.Finish {
 		faults = append(faults, exactlyOne("finish step", step, 0))
 		inside = append(inside, step.Remove...)
-		if compile := step.Compile; compile != nil {
-			if inside = append(inside, compile.Into); compile.Into.Raw == "" || compile.Program == nil {
-				faults = append(faults, placeOf(compile).Errorf("compile needs both into and program"))
-			}
+		if step.Compile != nil {
+			inside = append(inside, step.Compile.Into)
 		}
-		if merge := step.Merge; merge != nil {
-			inside = append(inside, merge.Into)
-			if merge.Into.Raw == "" || len(merge.From) == 0 {
-				faults = append(faults, placeOf(merge).Errorf("merge needs both into and from"))
-			}
+		if step.Merge != nil {
+			inside = append(inside, step.Merge.Into)
 		}
 	}
 	for _, name := range inside {
@@ -222,7 +217,7 @@ func exactlyOne(what string, item any, skip int) error {
 	var kinds []string
 	for i := skip; i < v.NumField(); i++ {
 		kinds = append(kinds, v.Type().Field(i).Tag.Get("yaml"))
-		if field := v.Field(i); !field.IsZero() && (field.Kind() != reflect.Slice || field.Len() > 0) {
+		if !isBlank(v.Field(i)) {
 			set++
 		}
 	}
