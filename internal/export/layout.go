@@ -15,8 +15,10 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/partial"
 	"github.com/google/go-containerregistry/pkg/v1/static"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/plugsmith/plugsmith/internal/atomicfile"
+	"github.com/plugsmith/plugsmith/internal/registry"
 )
 
 const (
@@ -63,12 +65,12 @@ func writeBlobs(dir string, image v1.Image) error {
 	if err := errors.Join(layersErr, configErr, manifestErr); err != nil {
 		return err
 	}
+	var group errgroup.Group
+	group.SetLimit(registry.Transfers) // the base's layers may come from a registry
 	for _, blob := range append(layers, config, static.NewLayer(manifest, "")) {
-		if err := writeBlob(dir, blob); err != nil {
-			return err
-		}
+		group.Go(func() error { return writeBlob(dir, blob) })
 	}
-	return nil
+	return group.Wait()
 }
 
 func writeBlob(dir string, blob v1.Layer) error {
