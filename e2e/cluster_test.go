@@ -145,24 +145,26 @@ func TestSilentHolderIsReplacedAndDoesNoHarmOnWaking(t *testing.T) {
 	Contains(t, w.run("cache", "check").ok().stdout, " 0 damaged")
 }
 
-// client stands for a node that has the folder server mounted at another path, and remembers look-ups, failed ones
-// too, for some seconds.
-func (w *world) client(number int, server, at string, seconds int) *world {
-	mount := w.path("client" + strconv.Itoa(number))
-	w.shell(fmt.Sprintf("mkdir %[1]s; bindfs -o entry_timeout=%[2]d,negative_timeout=%[2]d,attr_timeout=%[2]d %[3]s %[1]s", mount, seconds, server))
-	w.t.Cleanup(func() { w.shell("fusermount3 -uz " + mount) })
-	return w.under("bwrap", "--dev-bind", "/", "/", "--bind", mount, w.path(at), "--unshare-pid", "--proc", "/proc", "--die-with-parent")
+// clients stand for nodes that each mount the folder server at a path, and remember look-ups, failed ones too, for
+// some seconds.
+func (w *world) clients(count int, at string, seconds int) (all []*world) {
+	NeedTools(w.t, "bindfs", "bwrap", "fusermount3")
+	w.shell("mkdir server " + at)
+	for i := range count {
+		mount := w.path("client" + strconv.Itoa(i))
+		w.shell(fmt.Sprintf("mkdir %[1]s; bindfs -o entry_timeout=%[2]d,negative_timeout=%[2]d,attr_timeout=%[2]d server %[1]s", mount, seconds))
+		w.t.Cleanup(func() { w.shell("fusermount3 -uz " + mount) })
+		all = append(all, w.under("bwrap", "--dev-bind", "/", "/", "--bind", mount, w.path(at), "--unshare-pid", "--proc", "/proc", "--die-with-parent"))
+	}
+	return all
 }
 
 func TestClientsThatCacheLookUps(t *testing.T) {
-	NeedTools(t, "bindfs", "bwrap", "fusermount3")
 	w := newWorld(t)
 	w.chain()
-	w.shell("mkdir server cache")
-	var clients []*world
-	for i := range 3 {
-		clients = append(clients, w.client(i, "server", "cache", 600))
-		Contains(t, clients[i].run("plan", "app").ok().stdout, "not in the cache")
+	clients := w.clients(3, "cache", 600)
+	for _, client := range clients {
+		Contains(t, client.run("plan", "app").ok().stdout, "not in the cache")
 	}
 	release := w.hold("base")
 	builder := clients[0].start("build", "app", "--json")

@@ -93,14 +93,9 @@ func TestExportNeedsNoWritableParentAndSurvivesAKill(t *testing.T) {
 
 // Each mount stands for one NFS client: no lock reaches from one to another.
 func TestEveryNodeExportsToOneFolder(t *testing.T) {
-	NeedTools(t, "bindfs", "bwrap", "fusermount3")
 	w := newWorld(t)
 	w.chain()
-	w.shell("mkdir server shared")
-	var nodes []*world
-	for i := range 4 {
-		nodes = append(nodes, w.client(i, "server", "shared", 0))
-	}
+	nodes := w.clients(4, "shared", 0)
 	prefix := w.path("shared/x")
 	// Each node notes the files that its job would load, at the moment when its own export ends.
 	const job = `"$0" export app --prefix "$1" >/dev/null && find "$1/bin" "$1/lib" -printf '%P %i\n' | sort && "$1/bin/app"`

@@ -131,7 +131,9 @@ func (e *Engine) buildIn(ctx context.Context, store *cache.Store, p *plan.Plan, 
 		if g.objects {
 			graph.forgetUnstored()
 		}
-		if end(); graph.Ready() {
+		end()
+		ready := graph.Ready()
+		if ready {
 			if e.conclude(graph, outcomes); g.then == nil {
 				return graph, nil
 			}
@@ -142,26 +144,31 @@ func (e *Engine) buildIn(ctx context.Context, store *cache.Store, p *plan.Plan, 
 		if round == rounds {
 			return nil, errors.Join(fmt.Errorf("files keep vanishing from the cache %s; check for a purge, a loop of cache gc or invalidate, or a faulty filesystem", store.Root()), err)
 		}
-		if graph.Ready() {
-			continue
-		}
-		for _, pkg := range graph.Packages {
-			if pkg.Entry != nil {
-				store.Used(pkg.Key, pkg.Prefix) // so that gc leaves what the work is about to build on
-			}
-		}
-		if err = store.Prepare(); err == nil {
-			err = e.work(ctx, graph, p, g)
-		}
-		if err != nil && !errors.Is(err, cache.ErrDamaged) {
-			return nil, err
-		}
-		for _, pkg := range graph.Packages {
-			if pkg.Outcome != Cached && outcomes[pkg.Name] != Built {
-				outcomes[pkg.Name] = pkg.Outcome
+		if !ready {
+			if err = e.makeMissing(ctx, graph, p, g, outcomes); err != nil && !errors.Is(err, cache.ErrDamaged) {
+				return nil, err
 			}
 		}
 	}
+}
+
+// makeMissing is one round of work, and notes in outcomes what it did.
+func (e *Engine) makeMissing(ctx context.Context, graph *Graph, p *plan.Plan, g goal, outcomes map[string]Outcome) error {
+	for _, pkg := range graph.Packages {
+		if pkg.Entry != nil {
+			graph.Store.Used(pkg.Key, pkg.Prefix) // so that gc leaves what the work is about to build on
+		}
+	}
+	if err := graph.Store.Prepare(); err != nil {
+		return err
+	}
+	err := e.work(ctx, graph, p, g)
+	for _, pkg := range graph.Packages {
+		if pkg.Outcome != Cached && outcomes[pkg.Name] != Built {
+			outcomes[pkg.Name] = pkg.Outcome
+		}
+	}
+	return err
 }
 
 func (e *Engine) conclude(graph *Graph, outcomes map[string]Outcome) {

@@ -33,12 +33,11 @@ func (m *maker) make(ctx context.Context) error {
 	offer := m.download(ctx)
 	// Another process may have published since the forecast.
 	if offer == nil && !m.pullOnly && (m.Action == Compile || m.Action == Perhaps && m.overCompile) && m.store.Entry(m.Key, m.epoch) == nil {
-		err := m.startJob()
-		if err == nil && m.job.Salvaged() == nil {
-			m.startCompile(ctx)
-		}
-		if err != nil {
+		if err := m.startJob(); err != nil {
 			return err
+		}
+		if m.job.Salvaged() == nil {
+			m.startCompile(ctx)
 		}
 	}
 	if err := m.awaitNeedsOrFailure(ctx); err != nil {

@@ -67,7 +67,7 @@ func (e *Export) ToFolder(ctx context.Context, target string) error {
 	if err := os.MkdirAll(target, 0o755); err != nil {
 		return err
 	}
-	err := replaceContent(ctx, target, e.stage)
+	err := e.replaceContent(ctx, target)
 	if absent != nil && err == nil {
 		return os.Chmod(target, 0o755)
 	} else if absent != nil {
@@ -76,13 +76,13 @@ func (e *Export) ToFolder(ctx context.Context, target string) error {
 	return err
 }
 
-func replaceContent(ctx context.Context, target string, stage func(dir string) error) error {
+func (e *Export) replaceContent(ctx context.Context, target string) error {
 	work, err := newWorkFolder(target)
 	if err != nil {
 		return err
 	}
 	defer work.remove()
-	if err := stage(work.path("new")); err != nil {
+	if err := e.stage(work.path("new")); err != nil {
 		return err
 	}
 	return work.inTurn(ctx, func() error {
